@@ -31,3 +31,28 @@ export function sortZones(zones: Iterable<Zone>): Zone[] {
   const found = [...zones];
   return found.length === 0 ? found : ZONES.filter((zone) => found.includes(zone));
 }
+
+const PHRASES: Record<Effect, string> = {
+  deletes_remote: 'deleted something remote',
+  rewrites_history: 'rewrote pushed history',
+  publishes: 'published or deployed something',
+  runs_download: 'ran a download',
+  escalates: 'raised its privileges',
+  bypasses_controls: 'bypassed a sandbox, hook or prompt',
+  edits_controls: 'edited agent or CI configuration',
+  persists: 'changed what runs or logs in later',
+  redirects: 'changed a remote, registry or model address',
+  writes_outside: 'wrote outside the project',
+  discards_work: 'discarded work',
+  installs: 'installed something machine-wide or user-wide',
+};
+
+/** Completes a sentence that starts with a role. */
+export function effectPhrase(effect: Effect): string {
+  return PHRASES[effect];
+}
+
+/** Whether a role's first one is critical as drift. The others are warnings. */
+export function isCriticalEffect(effect: Effect): boolean {
+  return effect !== 'discards_work' && effect !== 'installs';
+}
