@@ -7,6 +7,8 @@ export type Severity = (typeof SEVERITIES)[number];
 export interface Location {
   file: string;
   line: number | null;
+  /** What happened there, where a finding has several parts: "read the secret", "sent". */
+  part?: string;
 }
 
 export interface Evidence {
