@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { CAPABILITIES } from '../src/graph/capabilities.js';
 import { healthSchema, pricesSchema, watchdogSchema } from '../src/health/schema.js';
+import { EFFECTS } from '../src/trace/effects.js';
 import { SEVERITIES } from '../src/trace/finding.js';
 
 /** What a project's `.agent-certify/config.yaml` may set. */
@@ -12,9 +13,11 @@ export const projectConfigSchema = z.strictObject({
     .optional()
     .describe('The least severity of finding that makes a command exit with 1.'),
   tools: z
-    .record(z.string().min(1).max(1000), z.array(z.enum(CAPABILITIES)))
+    .record(z.string().min(1).max(1000), z.array(z.enum([...CAPABILITIES, ...EFFECTS])))
     .optional()
-    .describe('What tools can do, by name or glob. Overrides the built-in tables and the guesses.'),
+    .describe(
+      'The capabilities and effects of tools, by name or glob. Overrides the built-in tables and the guesses.',
+    ),
   health: healthSchema.optional(),
   prices: pricesSchema.optional(),
   watchdog: watchdogSchema.optional(),

@@ -4,7 +4,7 @@
  */
 
 import { isDeepStrictEqual } from 'node:util';
-import { sortCapabilities, type ToolTable } from '../src/graph/capabilities.js';
+import { splitSetting, type ToolSettings } from '../src/graph/capabilities.js';
 import { globMatcher } from '../src/graph/classify.js';
 import { DETECTORS, type DetectorName, type Thresholds } from '../src/health/detectors.js';
 import { createPriceList, type Price, plainName, withCacheRates } from '../src/health/prices.js';
@@ -82,7 +82,7 @@ function mergeFailOn({
 
 /**
  * The first glob that matches a tool decides. So a project's entry goes ahead of one of the user's only where that one
- * covers it, and then it keeps that one's capabilities.
+ * covers it, and then it keeps that one's capabilities and effects.
  */
 function mergeTools({ user, project, refuse }: Merge): Config['tools'] {
   const held = Object.entries(user.tools ?? {}).map(([glob, can]) => ({
@@ -93,18 +93,16 @@ function mergeTools({ user, project, refuse }: Merge): Config['tools'] {
   const placed = Object.entries(project.tools ?? {}).map(([glob, asked]) => {
     const cover = held.find((each) => each.glob === glob) ?? held.find(({ matches }) => matches(glob));
     const overlaps = cover ? [cover] : held.filter((each) => globMatcher(glob)(each.glob));
-    if (overlaps.some(({ can }) => can.some((each) => !asked.includes(each))))
-      refuse(`the removal of capabilities by tools.${glob}`, 'loosens');
+    const removed = splitSetting(overlaps.flatMap(({ can }) => can).filter((each) => !asked.includes(each)));
+    for (const [what, list] of Object.entries(removed))
+      if (list.length > 0) refuse(`the removal of ${what} by tools.${glob}`, 'loosens');
     // That one glob matches the text of another proves that it covers it only if stars are their only wildcards.
     const isCovered = cover && (cover.glob === glob || /^[\w*.:/ -]+$/.test(cover.glob + glob));
-    return {
-      glob,
-      can: sortCapabilities([...asked, ...(cover?.can ?? [])]),
-      before: isCovered ? cover : null,
-    };
+    const { capabilities, effects } = splitSetting([...asked, ...(cover?.can ?? [])]);
+    return { glob, can: [...capabilities, ...effects], before: isCovered ? cover : null };
   });
   const ahead = (entry: (typeof held)[number] | null) => placed.filter(({ before }) => before === entry);
-  const table = new Map<string, ToolTable[string]>();
+  const table = new Map<string, ToolSettings[string]>();
   for (const { glob, can } of [...held.flatMap((entry) => [...ahead(entry), entry]), ...ahead(null)])
     if (!table.has(glob)) table.set(glob, can);
   return Object.fromEntries([...table].map(([glob, can]) => [glob, [...can]]));

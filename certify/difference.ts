@@ -16,7 +16,9 @@ function ruleLines({ policy }: Predicate): string[] {
 }
 
 function overrideLines({ classification }: Predicate): string[] {
-  return classification.overrides.map(({ pattern, capabilities }) => classLine(pattern, capabilities));
+  return classification.overrides.map(({ pattern, capabilities, effects = [] }) =>
+    classLine(pattern, [...capabilities, ...effects]),
+  );
 }
 
 function differenceOf(before: Predicate, after: Predicate): { added: string[]; removed: string[] } {

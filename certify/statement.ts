@@ -8,6 +8,7 @@ import { policySchema } from '../policy/load.js';
 import { permittedSetSchema } from '../src/baseline/file.js';
 import { declaredSchema } from '../src/declared/schema.js';
 import { CAPABILITIES } from '../src/graph/capabilities.js';
+import { EFFECTS } from '../src/trace/effects.js';
 import { cleanName } from '../src/trace/names.js';
 import { ASPECTS } from '../src/trace/run.js';
 import { untrusted } from './envelope.js';
@@ -19,6 +20,7 @@ const name = z.string().regex(/^\P{Cc}*$/u);
 const sha256 = z.string().regex(/^[0-9a-f]{64}$/);
 const count = z.number().nonnegative();
 const capabilities = z.array(z.enum(CAPABILITIES));
+const toolEffects = z.array(z.enum(EFFECTS)).optional();
 
 const predicateSchema = z.strictObject({
   validity: z.strictObject({ notBefore: z.iso.datetime(), notAfter: z.iso.datetime() }),
@@ -41,7 +43,7 @@ const predicateSchema = z.strictObject({
   policy: policySchema.nullable(),
   classification: z.strictObject({
     overrides: z
-      .array(z.strictObject({ pattern: z.string().min(1), capabilities }))
+      .array(z.strictObject({ pattern: z.string().min(1), capabilities, effects: toolEffects }))
       .describe('The "tools" settings in force. A list, since the first glob that matches wins.'),
     tools: z.array(
       z.strictObject({
@@ -49,6 +51,7 @@ const predicateSchema = z.strictObject({
         name,
         server: name.nullable(),
         capabilities,
+        effects: toolEffects,
         basis: z.enum(['builtin', 'configured', 'guessed']),
       }),
     ),

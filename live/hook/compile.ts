@@ -4,7 +4,7 @@ import { loadConfig } from '../../api/config.js';
 import type { Config } from '../../api/config-schema.js';
 import { findPolicy } from '../../api/policy-file.js';
 import type { Policy } from '../../policy/policy.js';
-import type { ToolTable } from '../../src/graph/capabilities.js';
+import type { ToolSettings } from '../../src/graph/capabilities.js';
 import { resolveThresholds } from '../../src/health/profiles.js';
 import type { Machine } from '../../src/system/machine.js';
 import type { Project } from '../../src/system/project.js';
@@ -15,7 +15,7 @@ import type { Limits } from './wrap-up.js';
 export interface Rules {
   /** Null when the project has none. */
   policy: Policy | null;
-  tools: ToolTable;
+  tools: ToolSettings;
   limits: Limits;
 }
 

@@ -2,8 +2,16 @@ import picomatch from 'picomatch';
 import { type Effect, sortEffects } from '../trace/effects.js';
 import { type CallEvent, SECRET_IN_ADDRESS } from '../trace/events.js';
 import { isLoopback, mcpServerOf, sortedUnique } from '../trace/names.js';
-import { type Capability, covers, sortCapabilities, type ToolTable } from './capabilities.js';
+import {
+  type Capability,
+  covers,
+  sortCapabilities,
+  splitSetting,
+  type ToolSettings,
+  type ToolTable,
+} from './capabilities.js';
 import { guessCapabilities } from './guess.js';
+import { guessEffects } from './guess-effects.js';
 
 export interface ToolClass {
   capabilities: readonly Capability[];
@@ -33,7 +41,7 @@ export interface Classification {
   /** Each client's own tools. */
   builtins: ReadonlyMap<string, ToolTable>;
   /** Names or globs from configuration. An exact name wins, then the first glob that matches. */
-  overrides?: ToolTable;
+  overrides?: ToolSettings;
 }
 
 /** Matches names, in which `/` and `.` are ordinary characters, ignoring letter case. */
@@ -52,19 +60,17 @@ export function globMatcher(glob: string): (name: string) => boolean {
 }
 
 export function createClassifier({ builtins, overrides = {} }: Classification): Classifier {
-  const globs = Object.entries(overrides).map(([glob, capabilities]) => ({
-    matches: globMatcher(glob),
-    capabilities,
-  }));
+  const globs = Object.entries(overrides).map(([glob, setting]) => ({ matches: globMatcher(glob), setting }));
   const known = new Map<string, ToolClass>();
   const plainClasses = new Map<ToolClass, CallClass>();
 
   function classify(client: string, name: string, server: string | null): ToolClass {
-    const configured = lookUp(overrides, name) ?? globs.find(({ matches }) => matches(name))?.capabilities;
-    if (configured) return { capabilities: sortCapabilities(configured), effects: [], basis: 'configured' };
+    const configured = lookUp(overrides, name) ?? globs.find(({ matches }) => matches(name))?.setting;
+    if (configured) return { ...splitSetting(configured), basis: 'configured' };
     const builtin = server === null ? lookUp(builtins.get(client) ?? {}, name) : undefined;
     if (builtin) return { capabilities: sortCapabilities(builtin), effects: [], basis: 'builtin' };
-    return { capabilities: sortCapabilities(guessCapabilities(name, server)), effects: [], basis: 'guessed' };
+    const capabilities = sortCapabilities(guessCapabilities(name, server));
+    return { capabilities, effects: guessEffects(name, server), basis: 'guessed' };
   }
 
   function tool(client: string, name: string, server: string | null): ToolClass {
@@ -93,7 +99,7 @@ function isPlain({ link, hosts, secrets, shell, effects, writeEffects }: CallEve
   return !shell || (!shell.writes && shell.fetches.length + shell.sends.length === 0);
 }
 
-function lookUp(table: ToolTable, name: string): readonly Capability[] | undefined {
+function lookUp<Entry>(table: Readonly<Record<string, Entry>>, name: string): Entry | undefined {
   return Object.hasOwn(table, name) ? table[name] : undefined;
 }
 

@@ -1,19 +1,23 @@
 import type { Capability } from './capabilities.js';
+import { wordSet, wordsOf, wordTable } from './name-words.js';
 import { isOwnReadOnlyTool, withoutServer } from './own-tools.js';
 
-type Action = 'read' | 'write' | 'execute' | 'fetch' | 'send' | 'publish' | 'operate' | 'none';
+type Action = 'read' | 'write' | 'execute' | 'fetch' | 'send' | 'pull' | 'publish' | 'operate' | 'none';
 
 const VERBS = wordTable<Action>({
   read: `read get list search find query lookup look view show describe inspect check grep glob ls cat open goto
     scroll retrieve load count diff log status resolve analyze analyse explore stat tree blame extract snapshot
-    screenshot select verify validate history`,
+    screenshot select verify validate history explain compare`,
   write: `write edit editor writer create update delete remove add insert replace patch apply save move rename
     copy set modify append merge commit cancel book close assign mkdir drop upsert put reset checkout store
-    archive approve fork refund transfer pay purchase reserve schedule manage revert clear mark undo`,
+    archive approve fork refund transfer pay purchase reserve schedule manage revert clear mark undo
+    destroy terminate truncate erase purge reschedule rebase uninstall upgrade scale provision promote grant
+    revoke enable disable protect unprotect unapprove dismiss trash restore cleanup reorder retry rollback`,
   execute: 'exec execute run eval evaluate spawn launch kill start restart install',
   fetch: 'fetch scrape scraper scraping crawl crawler browse download navigate visit',
-  send: 'send post notify reply forward tweet broadcast',
-  publish: 'publish upload push deploy',
+  pull: 'pull clone',
+  send: 'send post notify reply respond forward tweet broadcast share invite',
+  publish: 'publish upload push deploy redeploy',
   operate: 'click type fill press drag submit',
   none: `think calculate compute multiply divide subtract sum sleep wait finish plan ask handoff delegate echo`,
 });
@@ -28,12 +32,25 @@ const SEARCH_ENGINES =
   wordSet(`bing brave duckduckgo ddg serper serpapi tavily exa perplexity firecrawl jina wikipedia
   arxiv pubmed stackoverflow context7 deepwiki news weather`);
 
+/** Forges and clouds, where repositories, clusters and deployments live. */
+const HOSTS =
+  wordSet(`github gitlab bitbucket gitea forgejo aws s3 ec2 rds dynamodb gcp gcloud bigquery azure cloudflare vercel
+    netlify heroku digitalocean supabase neon firebase kubernetes k8s kubectl helm argocd terraform pulumi`);
+
 /** Besides those, the services and things that hold other people's content. */
 const OUTSIDE =
   wordSet(`web website webpage internet online url urls http https browser playwright puppeteer chrome
-    selenium google youtube reddit twitter github gitlab bitbucket linear jira confluence atlassian notion
+    selenium google youtube reddit twitter linear jira confluence atlassian notion
     asana trello sentry slack discord telegram whatsapp sms gmail outlook email emails mail inbox gdrive
-    dropbox s3 stripe salesforce hubspot zendesk figma webhook issue issues pr requests`);
+    dropbox stripe salesforce hubspot zendesk figma webhook issue issues pr requests gist gists calendar onedrive
+    sharepoint mattermost intercom airtable clickup shopify twilio linkedin bluesky mastodon rss collaborator
+    collaborators`);
+/** What other people wrote, if a tool reads it. A tool that writes one may as well keep it on this machine. */
+const WRITINGS = wordSet('messages dm dms reviews tweets posts ticket tickets');
+/** A channel is a chat's when these go with it, and otherwise as likely an image's or a release's. */
+const CHAT = wordSet('message messages history user users member members');
+const LOGS = wordSet('commit log console error');
+const ORIGINS = wordSet('git jj hg repo repository docker image model');
 const BOOKKEEPING = wordSet('todo todos plan time numbers');
 const REQUESTS = wordSet('http api requests request curl');
 
@@ -42,6 +59,7 @@ const AT_HOME: Record<Action, Capability[]> = {
   write: ['write'],
   execute: ['execute'],
   fetch: ['fetch'],
+  pull: ['write', 'fetch'],
   send: ['send'],
   publish: ['write', 'send'],
   operate: ['unknown'],
@@ -66,9 +84,14 @@ export function guessCapabilities(tool: string, server: string | null): Capabili
   const actions = actionsOf(words);
   // A leading "issue" is a verb in `issue_refund`. Where it is a tracker's, the server's name says so.
   const subjects = words[0] === 'issue' ? words.slice(1) : words;
-  const outside = [...subjects, ...wordsOf(server ?? '')].some(
-    (word) => OUTSIDE.has(word) || SEARCH_ENGINES.has(word),
-  );
+  const context = [...subjects, ...wordsOf(server ?? '')];
+  const outside =
+    context.some((word) => OUTSIDE.has(word) || SEARCH_ENGINES.has(word) || isHost(word)) ||
+    (words.some((word) => /^channels?$/.test(word)) && words.some((word) => CHAT.has(word))) ||
+    (actions[0] === 'read' && WRITINGS.has(words.at(-1) ?? '') && !words.some((word) => LOGS.has(word)));
+  // Other things than repositories are cloned and pulled: a voice, a slide, a lever.
+  if (actions[0] === 'pull' && !context.some((word) => ORIGINS.has(word)))
+    return outside ? ['fetch', 'unknown'] : ['unknown'];
   if (actions.length === 0) {
     if (words.some((word) => REQUESTS.has(word))) return ['fetch', 'send'];
     if (words.some((word) => SEARCH_ENGINES.has(word))) return ['fetch'];
@@ -79,6 +102,10 @@ export function guessCapabilities(tool: string, server: string | null): Capabili
   // Closing or selecting in a browser changes nothing on a site.
   if (words[0] === 'browser' && actions[0] === 'write') return ['fetch'];
   return [...new Set(actions.flatMap((action) => (outside ? ABROAD : AT_HOME)[action]))];
+}
+
+export function isHost(word: string): boolean {
+  return HOSTS.has(word);
 }
 
 /** The first verb decides, since later ones are mostly nouns (`get_commit`), unless "and" or "or" adds one. */
@@ -96,36 +123,4 @@ function actionsOf(words: readonly string[]): Action[] {
 function isBookkeeping(words: readonly string[]): boolean {
   const subjects = words.filter((word) => !VERBS.has(word) && word !== 'current' && word !== 'tool');
   return subjects.length > 0 ? subjects.every((word) => BOOKKEEPING.has(word)) : words.includes('plan');
-}
-
-function wordsOf(name: string): string[] {
-  return name
-    .replace(
-      /GitHub|GitLab|YouTube|DuckDuckGo|PowerShell|StackOverflow/g,
-      (brand) => ` ${brand.toLowerCase()} `,
-    )
-    .replace(/([a-z0-9])(?=[A-Z])|([A-Z])(?=[A-Z][a-z])/g, '$1$2 ')
-    .toLowerCase()
-    .replace(/\b(web|todo)(?=search|fetch|read|write)/g, '$1 ')
-    .replace(/pull[ _-]requests?/g, 'pr')
-    .split(/[^a-z0-9]+/)
-    .filter(Boolean);
-}
-
-function wordSet(words: string): Pick<ReadonlySet<string>, 'has'> {
-  return wordTable({ none: words });
-}
-
-/** Built on first use: the hook loads these lists at every call, and most calls are to a tool that it knows. */
-function wordTable<T extends Action>(
-  groups: Partial<Record<T, string>>,
-): Pick<ReadonlyMap<string, T>, 'get' | 'has'> {
-  const table = new Map<string, T>();
-  function get(word: string): T | undefined {
-    if (table.size === 0)
-      for (const action in groups)
-        for (const each of groups[action]?.split(/\s+/) ?? []) table.set(each, action);
-    return table.get(word);
-  }
-  return { get, has: (word) => get(word) !== undefined };
 }
