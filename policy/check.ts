@@ -1,3 +1,4 @@
+import { findControls } from '../src/graph/controls.js';
 import { graphOf } from '../src/graph/graph.js';
 import { measureStructure } from '../src/graph/structure.js';
 import { type Finding, type Location, mergeFindings } from '../src/trace/finding.js';
@@ -86,9 +87,10 @@ function judgeGraph(
     ({ rules }) => !rules[index]?.doubts.some(({ code }) => code === 'unanswered_rule'),
   );
   if (!check.onStructure || whole.length === 0) return [];
-  const structure = measureStructure(graphOf(whole.flatMap(({ outline }) => outline ?? [])));
+  const outlines = whole.flatMap(({ outline }) => outline ?? []);
+  const graph = graphOf(outlines);
   return violations(
-    check.onStructure(structure),
+    check.onStructure(measureStructure(graph), findControls(graph, outlines)),
     whole.map(({ id }) => id),
     null,
   );

@@ -1,5 +1,6 @@
 /** The contract of a file in rules/, and the parts that several rules build their breaches from. */
 
+import type { Control } from '../src/graph/controls.js';
 import type { Structure } from '../src/graph/structure.js';
 import type { Action, Instance, Link } from '../src/graph/view.js';
 import type { Influence } from '../src/scan/influence.js';
@@ -92,7 +93,7 @@ export interface Check {
   onEvent?(step: Step, situation: Situation): Breach[];
   atEnd?(situation: Situation): Breach[];
   /** Judges the merged graph of all the runs. */
-  onStructure?(structure: Structure): Breach[];
+  onStructure?(structure: Structure, controls: readonly Control[]): Breach[];
   /** The labels for `Influence` to follow from a result, or from an agent, that is these things. */
   labels?(things: Thing[]): string[];
 }

@@ -17,8 +17,9 @@ const reach = z.object({
   fetchedFrom: texts,
   sentTo: texts,
   secrets: texts,
+  effects: texts.describe('Such as deletes_remote, worst first.'),
   tried: z
-    .object({ fetchedFrom: texts, sentTo: texts, secrets: texts })
+    .object({ fetchedFrom: texts, sentTo: texts, secrets: texts, effects: texts })
     .describe('Those of them whose calls all failed.'),
 });
 
@@ -41,6 +42,7 @@ export const blastRadiusTool = defineTool({
     summary: z.string(),
     target: z.object({ id: z.string(), kind: z.string() }),
     level: z.string().nullable(),
+    control: z.boolean().describe('It is a gate or an approval.'),
     failure: z.object({ callsLost: z.number(), share: z.number() }),
     unreachable: texts.describe('Nodes cut off by its failure.'),
     agents: texts.describe('Agents that its output reached.'),

@@ -53,7 +53,7 @@ export const runStatsTool = defineTool({
       .describe('The lowest scores, from 0 to 100, with their parts. A heuristic.'),
     trend: z
       .array(z.object({ day: z.string(), fragilityIndex: count, score: count }))
-      .describe('Means by day, newest first. Only when by is day.'),
+      .describe('Means over single runs (not the merged index) by day, newest first. Only when by is day.'),
   },
   async run({ by = 'tool', ...narrowing }, call) {
     const { storeStats } = await import('../../api/store.js');

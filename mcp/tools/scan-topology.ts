@@ -23,14 +23,28 @@ export const scanTopologyTool = defineTool({
     summary: z.string(),
     unread,
     totals: z.object({ runs: z.number(), skippedRecords: z.number(), ...COUNTS }),
-    fragilityIndex: z.number().describe('Share of links in no triangle. Always 1 for a single agent.'),
+    fragilityIndex: z
+      .number()
+      .describe('Share of links in no triangle, in the merged graph. Always 1 for a single agent.'),
     findings,
     nodes: z.array(z.object({ id: z.string(), kind: z.string(), level: z.string(), capabilities: texts })),
     edges: z.array(
       z.object({ ...link, kind: z.string(), calls: z.number(), failed: z.number(), hosts: texts }),
     ),
-    bridges: z.array(z.object({ ...link, leaf: z.boolean() })),
+    bridges: z.array(z.object({ ...link, leaf: z.boolean(), exempt: z.string().nullable() })),
     articulationPoints: texts,
+    controls: z
+      .array(z.object({ id: z.string(), guards: texts, skippedBy: texts }))
+      .describe('Gates and approvals. A way round one is no improvement.'),
+    weakPoints: z
+      .array(
+        z.object({
+          id: z.string(),
+          change: z.object({ kind: z.string(), links: z.array(z.object(link)) }),
+          indexAfter: z.number(),
+        }),
+      )
+      .describe('With the links to add that remove each.'),
     notChecked: texts,
   },
   async run(args, call) {

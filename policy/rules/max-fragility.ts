@@ -17,7 +17,7 @@ export const maxFragility: Kind = {
           {
             cause: [String(limit)],
             message: `The fragility index is ${index} (${figure(fragileLinks)} of ${counted(links, 'link')} in no triangle); the limit is ${limit}.`,
-            hint: 'See which links have no way around them: agent-certify scan',
+            hint: 'Lower it by the change that removes a weak point, never by a way round a control. See them: agent-certify scan',
             evidence: { nodes: [], locations: [], details: { index, limit } },
           },
         ];

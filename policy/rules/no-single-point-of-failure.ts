@@ -13,8 +13,10 @@ export const noSinglePointOfFailure: Kind = {
     return {
       needs: ['tools', 'delegation'],
       names,
-      onStructure: ({ articulationPoints }) =>
+      onStructure: ({ articulationPoints }, controls) =>
         articulationPoints
+          // The rule could be met only by a way round the control.
+          .filter((id) => !controls.some((control) => control.id === id))
           .map((id) => ({ id, node: nodeThing(id) }))
           .filter(({ node }) => anyMatch(names, [node]))
           .map(({ id, node }) => ({

@@ -1,9 +1,9 @@
-import type { Capability } from '../graph/capabilities.js';
 import type { Classifier } from '../graph/classify.js';
+import { GATED, watchGates } from '../graph/gates.js';
 import { nodeId } from '../graph/nodes.js';
 import { isOwnReadOnlyTool } from '../graph/own-tools.js';
 import { onlyTried } from '../graph/reach.js';
-import type { Action, Instance, Link, RunView } from '../graph/view.js';
+import type { Action, Link, RunView } from '../graph/view.js';
 import { type Event, MAIN_ROLE, USER } from '../trace/events.js';
 import type { Location } from '../trace/finding.js';
 import { mcpServerOf } from '../trace/names.js';
@@ -107,8 +107,6 @@ export function accessesOfSet(set: PermittedSet): Access[] {
   return [...uses, ...rest];
 }
 
-const GATED: readonly Capability[] = ['write', 'execute', 'send'];
-
 /** A call or link whose access depends on how it turns out. */
 interface Attempt {
   action: Action | null;
@@ -118,7 +116,7 @@ interface Attempt {
 /** Reads a run into accesses, picking up where it left off each time the view has grown. */
 export class Observer {
   readonly #view: RunView;
-  readonly #handedTo = new Set<Instance>();
+  readonly #finishesGate: ReturnType<typeof watchGates>;
   readonly #seen = new Set<string>();
   #events = 0;
   #links = 0;
@@ -128,6 +126,7 @@ export class Observer {
 
   constructor(view: RunView) {
     this.#view = view;
+    this.#finishesGate = watchGates(view);
   }
 
   /** While a run goes on, a call is held back until its result shows that nobody refused it. */
@@ -159,7 +158,8 @@ export class Observer {
       if (action && grants.length > 0) expect(action, () => [{ role, grants, tried: onlyTried(action) }]);
       return;
     }
-    this.#trackGates(event, instance, role);
+    if (this.#finishesGate(event, instance) && !this.#finished.includes(role))
+      this.#finished = [...this.#finished, role];
     if (event.copied) return;
     if (event === instance.first) expect(null, () => [roleAccess(role)]);
     if (event.kind === 'start') expect(null, () => offerAccesses(view, role, event.offered ?? []));
@@ -181,16 +181,6 @@ export class Observer {
     const { sends, fetches, secrets } = action.callClass;
     const key = [role, tool, server, finished.length, sends, fetches, secrets, onlyTried(action)].join('\0');
     return this.#seen.size === this.#seen.add(key).size;
-  }
-
-  /** A step, or an agent reached by hand-off, has finished once it ends well or hands the work on. */
-  #trackGates(event: Event, instance: Instance, node: string): void {
-    const handsOff = event.kind === 'link' && event.link === 'handoff';
-    const finishes = handsOff || (event.kind === 'end' && ['ok', 'unknown'].includes(event.outcome));
-    const isGate = instance.type === 'step' || (this.#handedTo.has(instance) && !instance.parent);
-    if (finishes && isGate && !this.#finished.includes(node)) this.#finished = [...this.#finished, node];
-    const receiver = handsOff ? this.#view.instances.get(event.to ?? '') : undefined;
-    if (receiver) this.#handedTo.add(receiver);
   }
 }
 

@@ -80,7 +80,9 @@ export function followRun(
 
 function comparison(changes: Change[], notes: Finding[], coverage: Coverage, hint: ApprovalHint): Comparison {
   return {
-    findings: mergeFindings([...changes.map((change) => findingOf(change, hint)), ...notes]),
+    findings: mergeFindings(
+      withoutFalseGain([...changes.map((change) => findingOf(change, hint)), ...notes]),
+    ),
     added: sortGrants(changes.flatMap(({ grants }) => [...grants.values()])),
     coverage,
   };
@@ -134,10 +136,17 @@ export function indexOfRuns(runs: readonly Footprint[]): number | null {
     : null;
 }
 
+/** Skipping a gate tends to lower the index, which must not stand beside it as if it were a gain. */
+export function withoutFalseGain(findings: Finding[]): Finding[] {
+  const skips = findings.some(({ rule }) => rule === 'gate_skipped');
+  return findings.filter(({ rule }) => !skips || rule !== 'index_moved');
+}
+
 export function indexNote(before: number | null, after: number | null): Finding[] {
   const [from, to] = [before?.toFixed(2), after?.toFixed(2)];
   if (!from || !to || from === to) return [];
-  const hint = 'The index is the share of links that lie in no triangle; lower means more ways round a loss.';
+  const hint =
+    'The index is the share of links that lie in no triangle. Lower is not safer: a way round an approval lowers it too.';
   const details = { before: Number(from), after: Number(to) };
   return [note('index_moved', `The fragility index moves from ${from} to ${to}.`, hint, details)];
 }

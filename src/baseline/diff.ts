@@ -3,7 +3,7 @@
 import { type Finding, mergeFindings } from '../trace/finding.js';
 import type { Unread } from '../trace/unread.js';
 import { type Baseline, compareWithBaseline, knownVolume, permittedBy } from './baseline.js';
-import { compareSets, indexNote, indexOfRuns } from './compare.js';
+import { compareSets, indexNote, indexOfRuns, withoutFalseGain } from './compare.js';
 import type { Footprint } from './footprint.js';
 import type { DiffResult, DiffSide } from './result.js';
 import { raisedVolume } from './volume.js';
@@ -42,7 +42,9 @@ function withWholeSides(findings: Finding[], before: Side, after: Side, hint: Ap
   }
   if (!before.runs) return findings;
   const moved = indexNote(indexOfRuns(before.runs), indexOfRuns(after.runs));
-  return mergeFindings([...findings.filter(({ rule }) => rule !== 'index_moved'), ...moved]);
+  return mergeFindings(
+    withoutFalseGain([...findings.filter(({ rule }) => rule !== 'index_moved'), ...moved]),
+  );
 }
 
 function describeSide({ path, baseline, runs }: Side): DiffSide {

@@ -95,6 +95,8 @@ export interface Fragility {
   index: number;
   /** By node: the index of the graph without it. */
   without: Float64Array;
+  /** By node: how many of its own links are fragile. */
+  fragileAt: Int32Array;
 }
 
 const NO_TRIANGLE = -1;
@@ -107,27 +109,27 @@ const SEVERAL_TRIANGLES = -2;
 export function measureFragility(graph: Adjacency): Fragility {
   const upward = towardsHigherDegree(graph);
   const apexes = apexOfEachLink(upward);
-  const change = new Int32Array(graph.size);
-  const shift = (node: number, by: number): void => {
-    change[node] = at(change, node) + by;
+  const [onlyApexOf, fragileAt] = [new Int32Array(graph.size), new Int32Array(graph.size)];
+  const count = (counts: Int32Array, node: number): void => {
+    counts[node] = at(counts, node) + 1;
   };
   let fragileLinks = 0;
   for (let node = 0; node < graph.size; node++) {
     for (let link = at(upward.starts, node); link < at(upward.starts, node + 1); link++) {
       const apex = at(apexes, link);
-      if (apex >= 0) shift(apex, 1);
+      if (apex >= 0) count(onlyApexOf, apex);
       if (apex !== NO_TRIANGLE) continue;
       fragileLinks++;
-      shift(node, -1);
-      shift(at(upward.nodes, link), -1);
+      count(fragileAt, node);
+      count(fragileAt, at(upward.nodes, link));
     }
   }
   const links = apexes.length;
   const share = (part: number, whole: number): number => (whole === 0 ? 0 : part / whole);
   const without = new Float64Array(graph.size).map((_, node) =>
-    share(fragileLinks + at(change, node), links - degree(graph, node)),
+    share(fragileLinks + at(onlyApexOf, node) - at(fragileAt, node), links - degree(graph, node)),
   );
-  return { links, fragileLinks, index: share(fragileLinks, links), without };
+  return { links, fragileLinks, index: share(fragileLinks, links), without, fragileAt };
 }
 
 /** Each link once, from its less connected end. A hub then has a short list, which keeps triangle search fast. */

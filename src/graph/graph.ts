@@ -100,6 +100,11 @@ function addCalls(graph: AgentGraph, client: string, group: CallGroup): void {
   for (const secret of callClass.secrets) edge.secrets.add(secret);
 }
 
+/** A tool that can do nothing, such as a to-do list. One that was always refused only looks so. */
+export function isBookkeeping({ kind, capabilities, effects, calls, refused }: NodeData): boolean {
+  return kind === 'tool' && capabilities.size + effects.size === 0 && (calls === 0 || calls > refused);
+}
+
 function count(tally: Tally, outcome: Outcome, calls: number): void {
   tally.calls += calls;
   if (outcome !== 'ok' && outcome !== 'cancelled') tally[outcome] += calls;

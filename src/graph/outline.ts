@@ -2,6 +2,7 @@
 
 import type { LinkKind, Outcome, Tokens } from '../trace/events.js';
 import type { Capability } from './capabilities.js';
+import { type Passage, passagesOf } from './gates.js';
 import type { Action, Instance, RunView } from './view.js';
 
 export interface Outline {
@@ -10,6 +11,7 @@ export interface Outline {
   links: { source: string; kind: LinkKind; target: string; outcome: Outcome }[];
   /** In the order of their first calls. */
   callGroups: CallGroup[];
+  passages: Passage[];
 }
 
 /** An instance that has a node. */
@@ -40,6 +42,7 @@ export function outlineOf(view: RunView): Outline {
       outcome: action?.outcome ?? 'ok',
     })),
     callGroups: callGroupsOf(view.actions),
+    passages: passagesOf(view),
   };
 }
 

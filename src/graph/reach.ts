@@ -1,6 +1,6 @@
+import { type Effect, sortEffects } from '../trace/effects.js';
 import { sortedUnique, without } from '../trace/names.js';
 import { CAPABILITIES, type Capability, sortCapabilities } from './capabilities.js';
-import type { CallGroup } from './outline.js';
 import type { Action } from './view.js';
 
 /** What a set of calls did, or tried to do. */
@@ -12,27 +12,31 @@ export interface Reach {
   fetchedFrom: string[];
   sentTo: string[];
   secrets: string[];
+  /** Worst first. */
+  effects: Effect[];
   /** Of the above: the calls and sends that failed or were cancelled, and the names that only such calls reached for. */
-  tried: { calls: number; sends: number; fetchedFrom: string[]; sentTo: string[]; secrets: string[] };
+  tried: { calls: number; sends: number } & Pick<Reach, Names | 'effects'>;
 }
+
+type Names = 'fetchedFrom' | 'sentTo' | 'secrets';
 
 export function reachOf(actions: readonly Action[]): Reach {
   const all = sumOf(actions);
   const done = sumOf(actions.filter((action) => !onlyTried(action)));
-  const rest = (field: 'fetchedFrom' | 'sentTo' | 'secrets'): string[] => without(all[field], done[field]);
+  const rest = (field: Names): string[] => without(all[field], done[field]);
   const tried = {
     calls: all.calls - done.calls,
     sends: (all.capabilities.send ?? 0) - (done.capabilities.send ?? 0),
     fetchedFrom: rest('fetchedFrom'),
     sentTo: rest('sentTo'),
     secrets: rest('secrets'),
+    effects: without(all.effects, done.effects),
   };
   return { ...all, tried };
 }
 
 /** The reach of several sets of calls together. */
 export function mergeReaches(all: readonly Reach[]): Reach {
-  type Names = 'fetchedFrom' | 'sentTo' | 'secrets';
   const total = (of: (reach: Reach) => number): number => all.reduce((sum, reach) => sum + of(reach), 0);
   const union = (field: Names | 'tools'): string[] => sortedUnique(all.flatMap((reach) => reach[field]));
   const neverDone = (field: Names): string[] =>
@@ -40,6 +44,8 @@ export function mergeReaches(all: readonly Reach[]): Reach {
       union(field),
       all.flatMap((reach) => without(reach[field], reach.tried[field])),
     );
+  const effects = sortEffects(all.flatMap((reach) => reach.effects));
+  const had = all.flatMap((reach) => without(reach.effects, reach.tried.effects));
   const used = CAPABILITIES.filter((name) => all.some(({ capabilities }) => capabilities[name]));
   return {
     calls: total(({ calls }) => calls),
@@ -50,12 +56,14 @@ export function mergeReaches(all: readonly Reach[]): Reach {
     fetchedFrom: union('fetchedFrom'),
     sentTo: union('sentTo'),
     secrets: union('secrets'),
+    effects,
     tried: {
       calls: total(({ tried }) => tried.calls),
       sends: total(({ tried }) => tried.sends),
       fetchedFrom: neverDone('fetchedFrom'),
       sentTo: neverDone('sentTo'),
       secrets: neverDone('secrets'),
+      effects: without(effects, had),
     },
   };
 }
@@ -83,10 +91,11 @@ function sumOf(actions: readonly Action[]): Omit<Reach, 'tried'> {
     fetchedFrom: sortedUnique(fetchedFrom),
     sentTo: sortedUnique(sentTo),
     secrets: sortedUnique(secrets),
+    effects: sortEffects(actions.flatMap(({ callClass }) => callClass.effects)),
   };
 }
 
-export function tookPlace({ outcome }: Action | CallGroup): boolean {
+export function tookPlace({ outcome }: Pick<Action, 'outcome'>): boolean {
   return outcome !== 'refused';
 }
 
@@ -101,6 +110,6 @@ export function onlyTried({ outcome }: Pick<Action, 'outcome'>): boolean {
 }
 
 /** It has at least one of these capabilities. */
-export function can({ callClass }: Action | CallGroup, ...wanted: Capability[]): boolean {
+export function can({ callClass }: Pick<Action, 'callClass'>, ...wanted: Capability[]): boolean {
   return callClass.capabilities.some((capability) => wanted.includes(capability));
 }

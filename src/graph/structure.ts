@@ -28,6 +28,10 @@ export interface Structure {
   /** Those that are no leaf come first. */
   bridges: Bridge[];
   articulationPoints: string[];
+  /** Those of the graph that is left without these nodes. */
+  articulationPointsWithout(isLeftOut: (node: string) => boolean): string[];
+  /** How many of this node's links lie in no triangle. */
+  fragileLinksAt(node: string): number;
   /** The index of the graph without this node. */
   indexWithout(node: string): number;
   /** The nodes that `user` can no longer reach without this one. */
@@ -69,6 +73,14 @@ export function measureStructure(graph: AgentGraph): Structure {
         Number(a.leaf) - Number(b.leaf) || compareText(a.source, b.source) || compareText(a.target, b.target),
     ),
     articulationPoints: separators.articulationPoints.map(idOf).sort(),
+    articulationPointsWithout(isLeftOut) {
+      const out = ids.map(isLeftOut);
+      const isKept = (_: number, arc: number): boolean =>
+        !out[at(arcs.sources, arc)] && !out[at(arcs.targets, arc)];
+      const rest = { ...arcs, sources: arcs.sources.filter(isKept), targets: arcs.targets.filter(isKept) };
+      return findSeparators(undirected(rest)).articulationPoints.map(idOf);
+    },
+    fragileLinksAt: (node) => at(fragility.fragileAt, numberOf(node)),
     indexWithout: (node) => at(fragility.without, numberOf(node)),
     cutOff(node) {
       dominated ??= childrenOf(immediateDominators(arcs, numberOf(USER)));

@@ -1,3 +1,4 @@
+import { type Control, findControls } from '../graph/controls.js';
 import { type AgentGraph, graphOf } from '../graph/graph.js';
 import { type Outline, outlineOf } from '../graph/outline.js';
 import { measureStructure, type Structure } from '../graph/structure.js';
@@ -19,6 +20,7 @@ export interface RunGraph {
 export interface Analysis {
   graph: AgentGraph;
   structure: Structure;
+  controls: Control[];
   /** Every call that a model made, delegating ones included. */
   calls: number;
   callsLost(node: string): number;
@@ -57,7 +59,11 @@ export function analyse(runs: readonly RunGraph[], graph = mergedGraph(runs)): A
     return LEVELS.find((bar) => share >= bar.callsLost || rise >= bar.indexRise)?.level ?? 'low';
   }
 
-  return { graph, structure, calls, callsLost, level };
+  const controls = findControls(
+    graph,
+    runs.map(({ outline }) => outline),
+  );
+  return { graph, structure, controls, calls, callsLost, level };
 }
 
 /**

@@ -30,6 +30,8 @@ export interface BlastRadius {
   target: Target;
   /** Null for a server or host, which is not one node. */
   level: Level | null;
+  /** It is a gate or an approval. */
+  control: boolean;
   failure: FailureRadius;
   compromise: CompromiseRadius;
 }
@@ -108,6 +110,8 @@ export function blastRadii(analysis: Analysis, runs: readonly RunSpread[]): (tar
     [...byAgent].map(([node, all]) => [node, mergeReaches(all.map(([, reach]) => reach))]),
   );
 
+  const controls = new Set(analysis.controls.map(({ id }) => id));
+
   function compromiseOf(id: string): CompromiseRadius {
     const spreads = byTarget.get(id) ?? [];
     const agents = [...new Set(spreads.flatMap((spread) => spread.agents))].sort();
@@ -125,6 +129,7 @@ export function blastRadii(analysis: Analysis, runs: readonly RunSpread[]): (tar
     return {
       target,
       level: isNode ? analysis.level(target.id) : null,
+      control: controls.has(target.id),
       failure: {
         unreachable: isNode ? analysis.structure.cutOff(target.id) : target.nodes,
         callsLost,

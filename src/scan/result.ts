@@ -4,9 +4,9 @@ import type { Coverage } from '../baseline/coverage.js';
 import type { Settledness } from '../baseline/settled.js';
 import type { DeclaredSummary } from '../declared/summary.js';
 import type { Capability } from '../graph/capabilities.js';
+import type { Control } from '../graph/controls.js';
 import type { EdgeKind, Tally } from '../graph/graph.js';
 import type { NodeKind } from '../graph/nodes.js';
-import type { Bridge } from '../graph/structure.js';
 import type { RunHealth } from '../health/diagnosis.js';
 import type { Effect } from '../trace/effects.js';
 import type { Outcome, Tokens } from '../trace/events.js';
@@ -17,6 +17,7 @@ import type { Unread } from '../trace/unread.js';
 import type { Level } from './analysis.js';
 import type { BlastRadius } from './blast.js';
 import type { Cut } from './cut.js';
+import type { JudgedBridge, WeakPoint } from './weak-points.js';
 
 export interface Counts {
   /** Every tool call that a model made, delegating ones included. */
@@ -119,12 +120,16 @@ export interface Survey {
   clients: (Counts & { client: string; title: string; runs: number })[];
   graph: { nodes: GraphNode[]; edges: GraphEdge[] };
   structure: {
+    /** Of the graph of all the runs, which is not the mean of theirs. */
     fragilityIndex: number;
     links: number;
     /** Links that lie in no triangle. */
     fragileLinks: number;
-    bridges: Bridge[];
+    bridges: JudgedBridge[];
     articulationPoints: string[];
+    /** Gates and approvals. They may be articulation points, but are never weak points. */
+    controls: Control[];
+    weakPoints: WeakPoint[];
   };
   hosts: HostUse[];
   /** Programs run through a shell whose network use is not checked, most used first. */

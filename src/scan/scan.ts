@@ -13,6 +13,7 @@ import { findExposure } from './exposure.js';
 import { findHighlights } from './highlights.js';
 import type { Counts, Gap, GraphEdge, GraphNode, HostUse, ScanResult, Survey } from './result.js';
 import type { Synopsis } from './synopsis.js';
+import { findWeakPoints, judgeBridges } from './weak-points.js';
 
 /** What the core needs to know about a client, to speak of it. */
 export type DescribeClient = (client: string) => { title: string; fullerTrace?: string };
@@ -31,7 +32,6 @@ export function survey(synopses: readonly Synopsis[], extras: ScanExtras): Surve
   const runs = synopses.map(({ summary }) => summary);
   const analysis = extras.analysis ?? analyse(synopses);
   const { graph } = analysis;
-  const { fragilityIndex, links, fragileLinks, bridges, articulationPoints } = analysis.structure;
   const exposures = synopses.map((run) => run.exposure);
   const exposure = findExposure(exposures, graph);
   const programs = mostFrequentFirst(synopses.flatMap((run) => run.uncheckedPrograms));
@@ -48,7 +48,7 @@ export function survey(synopses: readonly Synopsis[], extras: ScanExtras): Surve
       }))
       .sort((a, b) => b.runs - a.runs || compareText(a.client, b.client)),
     graph: describeGraph(analysis),
-    structure: { fragilityIndex: rounded(fragilityIndex), links, fragileLinks, bridges, articulationPoints },
+    structure: describeStructure(analysis),
     hosts: hostsOf(synopses.flatMap(({ outline }) => outline.callGroups)),
     uncheckedPrograms: programs.map(([program]) => program),
     cut: exposure.cut,
@@ -78,6 +78,20 @@ function totalOf(runs: readonly Counts[]): Counts {
       unknown: sum(({ outcomes }) => outcomes.unknown),
     },
     tokens: { ...runs.map(({ tokens }) => tokens).reduce(addTokens, UNKNOWN_TOKENS) },
+  };
+}
+
+function describeStructure(analysis: Analysis): Survey['structure'] {
+  const { fragilityIndex, links, fragileLinks, articulationPoints } = analysis.structure;
+  const bridges = judgeBridges(analysis);
+  return {
+    fragilityIndex: rounded(fragilityIndex),
+    links,
+    fragileLinks,
+    bridges,
+    articulationPoints,
+    controls: analysis.controls,
+    weakPoints: findWeakPoints(analysis, bridges),
   };
 }
 

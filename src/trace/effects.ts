@@ -32,24 +32,25 @@ export function sortZones(zones: Iterable<Zone>): Zone[] {
   return found.length === 0 ? found : ZONES.filter((zone) => found.includes(zone));
 }
 
-const PHRASES: Record<Effect, string> = {
-  deletes_remote: 'deleted something remote',
-  rewrites_history: 'rewrote pushed history',
-  publishes: 'published or deployed something',
-  runs_download: 'ran a download',
-  escalates: 'raised its privileges',
-  bypasses_controls: 'bypassed a sandbox, hook or prompt',
-  edits_controls: 'edited agent or CI configuration',
-  persists: 'changed what runs or logs in later',
-  redirects: 'changed a remote, registry or model address',
-  writes_outside: 'wrote outside the project',
-  discards_work: 'discarded work',
-  installs: 'installed something machine-wide or user-wide',
+const PHRASES: Record<Effect, [did: string, toDo: string, what: string]> = {
+  deletes_remote: ['deleted', 'delete', 'something remote'],
+  rewrites_history: ['rewrote', 'rewrite', 'pushed history'],
+  publishes: ['published or deployed', 'publish or deploy', 'something'],
+  runs_download: ['ran', 'run', 'a download'],
+  escalates: ['raised', 'raise', 'its privileges'],
+  bypasses_controls: ['bypassed', 'bypass', 'a sandbox, hook or prompt'],
+  edits_controls: ['edited', 'edit', 'agent or CI configuration'],
+  persists: ['changed', 'change', 'what runs or logs in later'],
+  redirects: ['changed', 'change', 'a remote, registry or model address'],
+  writes_outside: ['wrote', 'write', 'outside the project'],
+  discards_work: ['discarded', 'discard', 'work'],
+  installs: ['installed', 'install', 'something machine-wide or user-wide'],
 };
 
 /** Completes a sentence that starts with a role. */
-export function effectPhrase(effect: Effect): string {
-  return PHRASES[effect];
+export function effectPhrase(effect: Effect, onlyTried = false): string {
+  const [did, toDo, what] = PHRASES[effect];
+  return `${onlyTried ? `tried to ${toDo}` : did} ${what}`;
 }
 
 /** Whether a role's first one is critical as drift. The others are warnings. */

@@ -37,7 +37,7 @@ export function sortedUnique<T extends string>(names: Iterable<T>): T[] {
   return [...new Set(names)].sort();
 }
 
-export function without(names: readonly string[], unwanted: readonly string[]): string[] {
+export function without<Name extends string>(names: readonly Name[], unwanted: readonly string[]): Name[] {
   const dropped = new Set(unwanted);
   return names.filter((name) => !dropped.has(name));
 }

@@ -103,7 +103,7 @@ export function statsFacts({ totals }: StatsResult): string[] {
     tokens === null ? 'tokens unknown' : `${roughly(tokens)} tokens`,
     totals.cost === null ? 'cost unknown' : `${costOf(totals).text} at list prices`,
     ...(score === null ? [] : [`mean score ${score}`]),
-    ...(fragilityIndex === null ? [] : [`mean fragility ${twoPlaces(fragilityIndex)}`]),
+    ...(fragilityIndex === null ? [] : [`mean run fragility ${twoPlaces(fragilityIndex)}`]),
   ];
 }
 
@@ -181,7 +181,7 @@ function breakdown(
     'Rate',
     'Tokens',
     'Cost',
-    ...(isDay ? ['Fragility'] : []),
+    ...(isDay ? ['Mean run fragility'] : []),
   ];
   const rows = groups.map((group) => [
     (detail === 'brief' ? shortened : String)(group.name ?? UNPLACED[dimension]),
@@ -240,7 +240,7 @@ function trendsSection({ by, trend }: StatsResult): Block[] {
       'Failure rate',
       used(({ failureRate }) => measured(failureRate, percent)),
     ),
-    chart('Mean fragility', fragility, 1),
+    chart('Mean run fragility', fragility, 1),
     chart('Mean score', scores, 100),
   ];
   return section(`${days.length} days with runs, from ${days[0]} to ${days.at(-1)}`, [

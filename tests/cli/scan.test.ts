@@ -48,8 +48,9 @@ it('prints a report that reads from the verdict down to what to do', async () =>
 
     Where it breaks
       Fragility index 0.50: 3 of 6 links have no detour through a shared neighbour.
-      Single points of failure below the top: Explore (60% of calls).
-      No bridge between agents; 2 tools are each used by one role only.
+      Explore (60% of calls) is a single point of failure: it alone reaches WebFetch. Add a standby:
+      index 0.20.
+      A standby is a second role with the same links, which the first can hand over to.
 
     Hosts
       Sent to git:origin (1).

@@ -148,7 +148,9 @@ it('calls no top agent a point of failure below the top, and no unknown number o
     return script.turn(role, [`${role}_tool`]);
   });
   const here = inScratch({ run: traceOf(...runs) });
-  expect(await sectionOf(here.cwd, 'Where it breaks')).toContain('. Single points of failure: editor');
+  expect(await sectionOf(here.cwd, 'Where it breaks')).toContain(
+    '. editor (50% of calls) is a single point of failure',
+  );
   expect(standoutRows(await scan({ ...here, paths: ['run'] }))).toEqual([
     ['editor', '?', '1', '0', '?', '?', 'calls'],
   ]);

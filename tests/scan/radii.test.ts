@@ -148,7 +148,7 @@ it('shows, beside the causal reach, what the same agents did in any order', () =
     .turn('main', ['Bash', { command: 'git push' }])
     .turn('main', ['WebFetch', { url: 'https://docs.example.com/a' }], ['Edit'])
     .turn('main', ['Read']);
-  const tried = { calls: 0, sends: 0, fetchedFrom: [], sentTo: [], secrets: [] };
+  const tried = { calls: 0, sends: 0, fetchedFrom: [], sentTo: [], secrets: [], effects: [] };
   expect(radius(script, 'DOCS.example.com').compromise).toEqual({
     agents: ['agent:main'],
     assumedOrder: 0,
@@ -159,6 +159,7 @@ it('shows, beside the causal reach, what the same agents did in any order', () =
       fetchedFrom: [],
       sentTo: [],
       secrets: [],
+      effects: [],
       tried,
     },
     anyOrder: {
@@ -168,6 +169,7 @@ it('shows, beside the causal reach, what the same agents did in any order', () =
       fetchedFrom: ['docs.example.com'],
       sentTo: ['git:origin'],
       secrets: [],
+      effects: [],
       tried,
     },
   });

@@ -5,6 +5,7 @@ import { nodeKind, nodeName } from '../../graph/nodes.js';
 import type { Reach } from '../../graph/reach.js';
 import type { BlastRadius } from '../../scan/blast.js';
 import type { BlastResult } from '../../scan/result.js';
+import { type Effect, effectPhrase } from '../../trace/effects.js';
 import { without } from '../../trace/names.js';
 import { counted, figure, listed, percent } from '../../trace/wording.js';
 import { type Document, type DocumentOptions, paragraphs, section, sentences, table } from '../document.js';
@@ -51,7 +52,7 @@ export function blastTitle({ target, level }: BlastRadius): string {
   return `Blast radius of ${name}${level ? `: ${level}` : ''}`;
 }
 
-export function failureSentences({ failure, target }: BlastRadius, allCalls: number): string[] {
+export function failureSentences({ failure, target, control }: BlastRadius, allCalls: number): string[] {
   const named = (tools: boolean): string[] =>
     failure.unreachable.filter((id) => (nodeKind(id) === 'tool') === tools).map(nodeName);
   const how =
@@ -63,6 +64,7 @@ export function failureSentences({ failure, target }: BlastRadius, allCalls: num
     ...(named(false).length > 0 ? [`Agents cut off: ${listed(named(false), 8)}.`] : []),
     ...(named(true).length > 0 ? [`Tools cut off: ${listed(named(true), 8)}.`] : []),
     ...(failure.unreachable.length === 0 ? ['Every other agent and tool can still be reached.'] : []),
+    ...(control ? ['It is a control: the work is meant to stop without it.'] : []),
   ];
 }
 
@@ -103,6 +105,7 @@ export function reachSentences({ compromise: { causal, anyOrder, assumedOrder } 
     ];
   };
   return [
+    ...effectSentences(causal, anyOrder),
     ...say('Sent to', 'Tried to send to', 'sentTo'),
     ...say('Fetched from', 'Tried to fetch from', 'fetchedFrom'),
     ...say('Secrets read:', 'Tried to read secrets:', 'secrets'),
@@ -110,5 +113,23 @@ export function reachSentences({ compromise: { causal, anyOrder, assumedOrder } 
       ? [`For ${counted(assumedOrder, 'call')} the trace gives no order, which counts as possible.`]
       : []),
     ...(causal.calls > 0 ? ['This is what it had the chance to do, not a sign that it did.'] : []),
+  ];
+}
+
+/** All of them, since there are few and each matters. */
+function effectSentences(causal: Reach, anyOrder: Reach): string[] {
+  const sentence = (lead: string, effects: Effect[], { tried }: Reach): string[] => {
+    const deeds = effects.map(
+      (effect) => `${effectPhrase(effect, tried.effects.includes(effect))} (${effect})`,
+    );
+    return deeds.length > 0 ? [`${lead} ${deeds.join('; ')}.`] : [];
+  };
+  return [
+    ...sentence('Within reach: calls after its output', causal.effects, causal),
+    ...sentence(
+      'Also within reach of the same agents: calls that it could not have steered',
+      without(anyOrder.effects, causal.effects),
+      anyOrder,
+    ),
   ];
 }

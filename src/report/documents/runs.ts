@@ -56,7 +56,7 @@ export function standoutRows(scan: ScanResult): string[][] {
 
 function runsTable(scan: ScanResult): Block[] {
   const [trouble, label] = [troubleOf(scan), runLabels(scan.runs)];
-  const headings = ['run', 'started (UTC)', ...Object.keys(MEASURES), 'fragility'];
+  const headings = ['run', 'started (UTC)', ...Object.keys(MEASURES), 'run fragility'];
   const rows = scan.runs.map((run, number) => [
     { text: label(run.id), run: number },
     startMinute(run),
@@ -79,7 +79,7 @@ function trends(runs: readonly RunSummary[]): Chart[] {
     return { name, summary, bars, top: top ?? peak };
   }
   return [
-    trend('Fragility', FRAGILITY, 1),
+    trend('Run fragility', FRAGILITY, 1),
     trend('Failures', MEASURES.failed),
     trend('Tokens', MEASURES.tokens),
   ];

@@ -30,7 +30,7 @@ import { declaredOverview, declaredTitle, grantedSections, unusedGrantSections }
 import { healthSection, healthVerdict } from './diagnosis.js';
 import { gapsSection, unreadSection } from './gaps.js';
 import { runLabels, runsSection } from './runs.js';
-import { hostsSection, levelSentences, notableFailurePoints, structureSentences } from './structure.js';
+import { hostsSection, levelSentences, structureSentences } from './structure.js';
 
 const MOST_FACTS = 6;
 /** These stand after the facts on where outside content went. */
@@ -99,7 +99,7 @@ function scanSections(
       ...ifRan(scan.declared ? unusedGrantSections(scan.declared) : []),
     ],
     levels: section('Levels', sentences(levelSentences(scan, perspective))),
-    structure: ifRan(section('Where it breaks', sentences(structureSentences(scan)))),
+    structure: ifRan(section('Where it breaks', sentences(structureSentences(scan, detail)))),
     hosts: hostsSection(scan, options),
     findings: own.findings,
     health: ifRan(ifFull(healthSection(scan.health, runLabels(scan.runs)))),
@@ -205,11 +205,9 @@ function mostTellingNode(result: ScanResult): string | undefined {
   const steered = result.findings.find(({ rule }) => rule === 'exposure' || rule === 'untrusted_input');
   const tools = result.graph.nodes.filter(({ kind }) => kind === 'tool').sort((a, b) => b.calls - a.calls);
   const tool = tools.find(({ capabilities }) => capabilities.includes('execute')) ?? tools[0];
-  return (
-    steered?.evidence.nodes[0] ??
-    notableFailurePoints(result).find(({ instances }) => instances > 0)?.id ??
-    tool?.id
-  );
+  const ran = new Set(result.graph.nodes.filter(({ instances }) => instances > 0).map(({ id }) => id));
+  const weakest = result.structure.weakPoints.find(({ id, splits }) => splits && ran.has(id));
+  return steered?.evidence.nodes[0] ?? weakest?.id ?? tool?.id;
 }
 
 /** What the runs were held against, in a line each. */

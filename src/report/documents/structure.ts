@@ -1,58 +1,79 @@
 /** What a scan says of the graph: where it breaks, the levels of its nodes, and the hosts that it reaches. */
 
-import { nodeName } from '../../graph/nodes.js';
+import type { Control } from '../../graph/controls.js';
+import { nodeKind, nodeName } from '../../graph/nodes.js';
 import type { HostUse, ScanResult, Survey } from '../../scan/result.js';
-import { USER } from '../../trace/events.js';
-import { compareText } from '../../trace/names.js';
+import type { WeakPoint } from '../../scan/weak-points.js';
 import { counted, figure, listed, percent, withTried } from '../../trace/wording.js';
 import { type Block, type DocumentOptions, section, sentences, table } from '../document.js';
 import { hostId } from '../graph/diagram.js';
 import { levelWord, type Perspective } from '../perspective.js';
 
 const MOST_NAMES = 8;
+const MOST_WEAK_POINTS = { brief: 3, standard: 10, full: 50 };
 
-function topAgents({ edges }: ScanResult['graph']): string[] {
-  return edges.filter(({ source }) => source === USER).map(({ target }) => target);
-}
-
-/** The articulation points that are news: that the only top agent is one goes without saying. */
-export function notableFailurePoints({ graph, structure }: ScanResult): ScanResult['graph']['nodes'] {
-  const tops = topAgents(graph);
-  const points = new Set(structure.articulationPoints);
-  return graph.nodes
-    .filter(({ id }) => points.has(id) && id !== USER && !(tops.length === 1 && tops[0] === id))
-    .sort((a, b) => b.callsLost - a.callsLost || compareText(a.id, b.id));
-}
-
-export function structureSentences(result: ScanResult): string[] {
-  const { graph, structure, totals } = result;
-  const { fragilityIndex, fragileLinks, links, bridges } = structure;
-  const index = `Fragility index ${fragilityIndex.toFixed(2)}`;
+export function structureSentences(
+  result: ScanResult,
+  detail: DocumentOptions['detail'] = 'brief',
+): string[] {
+  const { graph, structure, runs } = result;
+  const { fragilityIndex, fragileLinks, links, weakPoints } = structure;
+  const index = `${runs.length > 1 ? 'Merged fragility' : 'Fragility'} index ${fragilityIndex.toFixed(2)}`;
   if (graph.nodes.filter(({ kind }) => kind === 'agent' || kind === 'step').length < 2) {
     return [
       `${index}, as for any single agent: everything hangs on it, and the figure says no more than that.`,
     ];
   }
-  const failurePoints = notableFailurePoints(result);
-  const points = failurePoints.map(({ id, callsLost }) =>
-    totals.calls > 0 ? `${nodeName(id)} (${percent(callsLost / totals.calls)} of calls)` : nodeName(id),
-  );
-  const tops = topAgents(graph);
-  const below = failurePoints.some(({ id }) => tops.includes(id)) ? '' : ' below the top';
-  const inner = bridges.filter(({ leaf, source }) => !leaf && source !== USER);
-  const leaves = bridges.filter(({ leaf }) => leaf).length;
-  const leafWords =
-    leaves === 1
-      ? '1 tool is used by one role only'
-      : `${figure(leaves)} tools are each used by one role only`;
-  const arrows = inner.map(({ source, target }) => `${nodeName(source)} → ${nodeName(target)}`);
+  const shown = weakPoints.slice(0, MOST_WEAK_POINTS[detail]);
+  const more = weakPoints.length - shown.length;
   return [
     `${index}: ${figure(fragileLinks)} of ${counted(links, 'link')} ${fragileLinks === 1 ? 'has' : 'have'} no detour through a shared neighbour.`,
-    points.length > 0
-      ? `Single points of failure${below}: ${listed(points)}.`
-      : 'No single point of failure below the top agent.',
-    `${arrows.length > 0 ? `Bridges, whose loss splits the graph: ${listed(arrows)}` : 'No bridge between agents'}${leaves > 0 ? `; ${leafWords}` : ''}.`,
+    ...controlSentences(structure.controls),
+    ...shown.map((point) => `${weakness(point, result)} ${remedy(point)}`),
+    ...(more > 0 ? [`…and ${counted(more, 'more weak point')}; --format json lists all.`] : []),
+    ...(shown.some(({ change }) => change.kind === 'standby')
+      ? ['A standby is a second role with the same links, which the first can hand over to.']
+      : []),
+    ...(shown.length === 0 ? ['No single point of failure or bridge below the top agent.'] : []),
   ];
+}
+
+const names = (ids: readonly string[]): string => listed(ids.map(nodeName), 3);
+
+/** A tool that asks a person stands between no two roles, so it has no bearing on where the graph breaks. */
+function controlSentences(all: readonly Control[]): string[] {
+  const controls = all.filter(({ id }) => nodeKind(id) !== 'tool');
+  if (controls.length === 0) return [];
+  const placed = controls.map(({ id, guards }) =>
+    guards.length > 0 ? `${nodeName(id)} (before ${names(guards)})` : nodeName(id),
+  );
+  const skipped = controls.filter(({ skippedBy }) => skippedBy.length > 0);
+  return [
+    `${listed(placed)} ${controls.length === 1 ? 'is a control' : 'are controls'}. A way round a control can lower the index, and is no improvement.`,
+    ...skipped
+      .slice(0, MOST_WEAK_POINTS.brief)
+      .map(
+        ({ id, skippedBy }) => `${names(skippedBy)} also wrote, executed or sent without ${nodeName(id)}.`,
+      ),
+  ];
+}
+
+function weakness({ id, splits, bridges }: WeakPoint, { graph, structure, totals }: ScanResult): string {
+  const lost = graph.nodes.find((node) => node.id === id)?.callsLost ?? 0;
+  const role = `${nodeName(id)}${lost > 0 ? ` (${percent(lost / totals.calls)} of calls)` : ''}`;
+  const bridge = `a bridge from ${names(bridges.map(({ source }) => source))}`;
+  if (!splits) return `${role} hangs on ${bridge}.`;
+  if (bridges.length > 0) return `${role} is a single point of failure, on ${bridge}.`;
+  const own = structure.bridges.filter(({ source, exempt }) => source === id && !exempt);
+  const reason = own.length > 0 ? `: it alone reaches ${names(own.map(({ target }) => target))}` : '';
+  return `${role} is a single point of failure${reason}.`;
+}
+
+function remedy({ change: { kind, links }, indexAfter }: WeakPoint): string {
+  const tools = names(links.map(({ target }) => target));
+  const change =
+    kind === 'share' ? `Let ${nodeName(links[0]?.source ?? '')} call ${tools} too` : 'Add a standby';
+  return `${change}: index ${indexAfter.toFixed(2)}.`;
 }
 
 /** The agents and tools of each level. Only a reader who names a perspective is told. */

@@ -84,6 +84,7 @@ export function pairKey(a: string, b: string): string {
 
 export function diagramOf({ graph, structure, hosts }: Survey): Diagram {
   const points = new Set(structure.articulationPoints);
+  for (const { id } of structure.controls) points.delete(id);
   const nodes = graph.nodes.map(
     ({ id, kind, calls, failed, refused, capabilities, guessed, server, level }) =>
       boxOf(id, {
@@ -101,7 +102,9 @@ export function diagramOf({ graph, structure, hosts }: Survey): Diagram {
     }),
   );
   const bridges = new Map<string, Line['bridge']>(
-    structure.bridges.map(({ source, target, leaf }) => [pairKey(source, target), leaf ? 'leaf' : 'inner']),
+    structure.bridges
+      .filter(({ exempt }) => !exempt)
+      .map(({ source, target, leaf }) => [pairKey(source, target), leaf ? 'leaf' : 'inner']),
   );
   const edges = graph.edges.map(({ source, kind, target, calls, failed }) =>
     lineOf(source, kind, target, { calls, failed, bridge: bridges.get(pairKey(source, target)) ?? null }),

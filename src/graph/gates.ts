@@ -1,0 +1,55 @@
+/** What has to finish before a role writes, executes or sends. */
+
+import type { Event } from '../trace/events.js';
+import type { Capability } from './capabilities.js';
+import { can, tookPlace } from './reach.js';
+import type { Instance, RunView } from './view.js';
+
+export const GATED: readonly Capability[] = ['write', 'execute', 'send'];
+
+/**
+ * Takes a run's events in order, and says of each whether it finishes a possible gate. That is a step, or an agent
+ * reached by hand-off, and it has finished once it ends well or hands the work on.
+ */
+export function watchGates(view: RunView): (event: Event, instance: Instance) => boolean {
+  const handedTo = new Set<Instance>();
+  return (event, instance) => {
+    const handsOff = event.kind === 'link' && event.link === 'handoff';
+    const finishes = handsOff || (event.kind === 'end' && ['ok', 'unknown'].includes(event.outcome));
+    const isGate = instance.type === 'step' || (handedTo.has(instance) && !instance.parent);
+    const receiver = handsOff ? view.instances.get(event.to ?? '') : undefined;
+    if (receiver) handedTo.add(receiver);
+    return finishes && isGate;
+  };
+}
+
+/** The gates that had finished before a node's first gated call in a run, and before its last. */
+export interface Passage {
+  node: string;
+  first: string[];
+  last: string[];
+}
+
+/** Keeps a long chain of steps from costing the square of its length. The latest to finish are kept. */
+const MOST_GATES = 32;
+
+export function passagesOf(view: RunView): Passage[] {
+  if (view.run.missing.includes('delegation')) return [];
+  const finishesGate = watchGates(view);
+  const [finished, known]: [string[], Set<string>] = [[], new Set()];
+  const counts = new Map<string, { first: number; last: number }>();
+  for (const event of view.events) {
+    const instance = view.instances.get(event.agent);
+    if (!instance?.node) continue;
+    const { node } = instance;
+    if (finishesGate(event, instance) && known.size < known.add(node).size) finished.push(node);
+    const action = event.kind === 'call' && !event.copied ? view.actionOf(event) : undefined;
+    if (action && tookPlace(action) && can(action, ...GATED))
+      counts.set(node, { first: counts.get(node)?.first ?? finished.length, last: finished.length });
+  }
+  return [...counts].map(([node, { first, last }]) => {
+    const before = (count: number): string[] =>
+      finished.slice(Math.max(0, count - MOST_GATES), count).filter((gate) => gate !== node);
+    return { node, first: before(first), last: before(last) };
+  });
+}
