@@ -4,6 +4,7 @@ import { AgentCertifyError } from '../src/trace/errors.js';
 import type { Event } from '../src/trace/events.js';
 import type { JsonParser, Reader } from './sources/source.js';
 import { Output, type OutputOptions } from './writer/output.js';
+import type { WorkspaceKeeper } from './writer/workspaces.js';
 
 /** Records go in one at a time, and the events are in `out`. A record that the parser fails on is counted there too. */
 export class ParserDriver<Piece = unknown> {
@@ -38,13 +39,19 @@ export class ParserDriver<Piece = unknown> {
  * What a few records from the middle of a run say, without digests. It throws if the parser fails on one, since no
  * events would look like no call.
  */
-export function eventsInRecords(parser: JsonParser, records: readonly unknown[], path = '-'): Event[] {
+export function eventsInRecords(
+  parser: JsonParser,
+  records: readonly unknown[],
+  path = '-',
+  workspaces?: WorkspaceKeeper,
+): Event[] {
   const file = { path, name: path, fallbackId: path };
   const driver = new ParserDriver(parser, {
     file,
     client: '-',
     format: { name: '-', missing: [] },
     digests: false,
+    workspaces,
   });
   for (const [index, record] of records.entries()) {
     const failure = driver.push(record, index + 1);

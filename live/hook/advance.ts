@@ -1,4 +1,4 @@
-import { evaluate, type SavedEvaluation, type Setting } from '../../policy/evaluator.js';
+import { evaluate, type Setting } from '../../policy/evaluator.js';
 import { judgeOf, type Violation } from '../../policy/judge.js';
 import { kindOf } from '../../policy/kinds.js';
 import type { Policy, Rule } from '../../policy/policy.js';
@@ -7,9 +7,11 @@ import type { RunView } from '../../src/graph/view.js';
 import type { Event } from '../../src/trace/events.js';
 import { isSameCall, Ledger } from './ledger.js';
 import type { RunState } from './run-file.js';
+import type { PayloadWorkspaces, SavedWorkspaces } from './workspaces.js';
 
 export interface Step {
-  events: Event[];
+  /** What the payload says, after the calls that left these workspaces. */
+  read(saved: SavedWorkspaces | undefined): { events: Event[]; workspaces: PayloadWorkspaces };
   /** The payload comes before its call, and not after it. */
   isGate: boolean;
   /** The payload is about a call that another hook may have announced. */
@@ -21,6 +23,8 @@ export interface Step {
 
 export interface Verdict {
   state: RunState;
+  /** What was new in the payload. */
+  events: Event[];
   /** Excepted ones are left out. */
   violations: Violation[];
   /** Those for which the call is denied. */
@@ -31,7 +35,8 @@ export interface Verdict {
 
 /** Takes a run one payload further. */
 export function advance(before: RunState, step: Step, policy: Policy, setting: Setting): Verdict {
-  const events = newEvents(before, step);
+  const { events: said, workspaces } = step.read(before.workspaces);
+  const events = newEvents(before, said, step);
   const tried = play(before, events, policy, setting, step.hasGap);
   const { violations } = tried;
   const mayStop = step.isGate && events.some(({ kind }) => kind === 'call');
@@ -42,14 +47,17 @@ export function advance(before: RunState, step: Step, policy: Policy, setting: S
   // What a sub-agent breaks by having been started is logged, but denying its call would not undo it.
   const stoppable = violations.filter((each) => isCertain(each) && !tried.byStart.has(each));
   const blocking = step.enforce && mayStop ? stoppable : [];
-  if (blocking.length === 0) return { state: tried.state, violations, blocking, undecided };
+  if (blocking.length === 0) {
+    const state = { ...tried.state, workspaces: workspaces.save(events) };
+    return { state, events, violations, blocking, undecided };
+  }
   // A denied call never happens: it brings nothing in, starts no sub-agent and passes no gate.
   const starts = events.filter(({ kind }) => kind === 'start');
-  return { state: play(before, starts, policy, setting).state, violations, blocking, undecided: [] };
+  return { state: play(before, starts, policy, setting).state, events, violations, blocking, undecided: [] };
 }
 
 /** A result comes with its call again. If that is news, it is too late to judge, and only carries influence. */
-function newEvents({ ledger }: RunState, { events, isGate, mayRepeat }: Step): Event[] {
+function newEvents({ ledger }: RunState, events: Event[], { isGate, mayRepeat }: Step): Event[] {
   if (isGate && !mayRepeat) return events;
   const isKnown = events.some(
     (event) => event.kind === 'call' && ledger.open.some((call) => isSameCall(call, event)),
@@ -66,7 +74,7 @@ function play(
   policy: Policy,
   setting: Setting,
   hasGap = false,
-): Omit<Verdict, 'blocking'> & { byStart: Set<Violation> } {
+): Omit<Verdict, 'blocking' | 'events'> & { byStart: Set<Violation> } {
   const ledger = new Ledger(before.ledger);
   // Set at once, so that nothing is assumed of the call that comes with a first result.
   ledger.hearsResults ||= events.some(({ kind }) => kind === 'result');
@@ -125,9 +133,9 @@ function restingOnHistory({ rules }: Policy, view: RunView, event: Event): Rule[
   );
 }
 
-/** Whether a rule would later miss the step between two evaluations. Most calls change nothing that one looks at. */
-export function leavesGap(events: Event[], before?: SavedEvaluation, after?: SavedEvaluation): boolean {
-  const learned = (saved?: SavedEvaluation): string =>
+/** Whether a rule would later miss the step between two states. Most calls change nothing that one looks at. */
+export function leavesGap(before: RunState, { events, state: after }: Verdict): boolean {
+  const learned = ({ evaluation: saved }: RunState): string =>
     JSON.stringify([saved?.influence.arrivals ?? [], saved?.rules.flatMap(([, { counts }]) => counts) ?? []]);
   return events.some(({ kind }) => kind === 'link') || learned(before) !== learned(after);
 }

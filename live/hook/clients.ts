@@ -9,6 +9,7 @@ import { folderOf } from '../../parsers/sources/cursor/folders.js';
 import { reportIn } from '../../parsers/sources/cursor/hook-reports.js';
 import { hooksParser as cursorParser } from '../../parsers/sources/cursor/hooks.js';
 import type { JsonParser } from '../../parsers/sources/source.js';
+import type { WorkspaceKeeper } from '../../parsers/writer/workspaces.js';
 import type { ToolTable } from '../../src/graph/capabilities.js';
 import { retryUntil } from '../../src/system/lock.js';
 import { quickDigest } from '../../src/trace/digest.js';
@@ -36,8 +37,12 @@ export interface Client {
   /** The session that this one is a fork of. It reads the transcript, so it is asked only at a run's first call. */
   forkedFrom?(payload: JsonObject): Promise<string | null>;
   folder(payload: JsonObject): string | null;
-  /** What one payload says, without the run's earlier ones. */
-  events(payload: JsonObject): Event[];
+  /** Tells the agents of a run apart. */
+  agent(payload: JsonObject): string | null;
+  /** Each payload says in which folder its call starts. */
+  namesFolder: boolean;
+  /** What one payload says. Of the run's earlier ones, it knows only the workspace that they left. */
+  events(payload: JsonObject, workspaces: WorkspaceKeeper): Event[];
   /** Null leaves the call to the client's own permissions. */
   reply(answer: Answer): object | null;
 }
@@ -52,8 +57,11 @@ const claudeCode: Client = {
   session: (payload) => asString(payload.session_id),
   forkedFrom: claudeForkedFrom,
   folder: (payload) => asString(payload.cwd),
+  agent: (payload) => asString(payload.agent_id),
+  namesFolder: true,
   // A batch repeats results that were reported one by one.
-  events: (payload) => (payload.hook_event_name === 'PostToolBatch' ? [] : parse(claudeParser, payload)),
+  events: (payload, workspaces) =>
+    payload.hook_event_name === 'PostToolBatch' ? [] : parse(claudeParser, payload, workspaces),
   reply({ denial, question, notice, context }) {
     const reason = denial ?? question;
     const hookSpecificOutput = (reason || context) && {
@@ -73,6 +81,8 @@ const cursor: Client = {
   canAsk: false,
   session: (payload) => asString(payload.conversation_id) ?? asString(payload.session_id),
   folder: (payload) => folderOf(asArray(payload.workspace_roots)[0]),
+  agent: (payload) => asString(payload.conversation_id),
+  namesFolder: false,
   events: cursorEvents,
   // Cursor takes a reply without `permission` for a broken one, and may block the call.
   reply({ denial, context }) {
@@ -89,12 +99,12 @@ export function clientOf(payload: JsonObject): Client | null {
 }
 
 /** A model chooses the arguments, and must not get a call past the hook by nesting them until it fails. */
-export function eventsOf(client: Client, payload: JsonObject): Event[] {
+export function eventsOf(client: Client, payload: JsonObject, workspaces: WorkspaceKeeper): Event[] {
   try {
-    return client.events(payload);
+    return client.events(payload, workspaces);
   } catch (error) {
     if (!(error instanceof RangeError)) throw error;
-    return client.events(asObject(cutBelow(payload, DEEPEST)));
+    return client.events(asObject(cutBelow(payload, DEEPEST)), workspaces);
   }
 }
 
@@ -105,8 +115,8 @@ function cutBelow(value: unknown, depth: number): unknown {
   return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, cutBelow(item, depth - 1)]));
 }
 
-function parse(parser: JsonParser, payload: JsonObject): Event[] {
-  return eventsInRecords(parser, [payload]).filter(({ kind }) => kind !== 'response');
+function parse(parser: JsonParser, payload: JsonObject, workspaces: WorkspaceKeeper): Event[] {
+  return eventsInRecords(parser, [payload], '-', workspaces).filter(({ kind }) => kind !== 'response');
 }
 
 /** A fork's transcript begins with a copy of the history, where each response names the session that made it. */
@@ -135,7 +145,7 @@ async function flushedTranscript(path: string): Promise<Buffer> {
   return transcript;
 }
 
-function cursorEvents(payload: JsonObject): Event[] {
+function cursorEvents(payload: JsonObject, workspaces: WorkspaceKeeper): Event[] {
   // The hooks for all tools do not name an MCP tool's server. The two hooks for MCP report the same call.
   const isForAllTools = String(payload.hook_event_name).includes('ToolUse');
   if (isForAllTools && asString(payload.tool_name)?.startsWith('MCP:')) return [];
@@ -143,7 +153,7 @@ function cursorEvents(payload: JsonObject): Event[] {
   // Without an id, a call and its result are joined by what they are about.
   const call = report && (report.id ?? quickDigest(report.subject));
   const background = asObject(report?.call.args).run_in_background === true;
-  return parse(cursorParser, payload).map((event) => ({
+  return parse(cursorParser, payload, workspaces).map((event) => ({
     ...event,
     ...(call && 'call' in event && event.kind !== 'start' && { call }),
     ...(event.kind === 'result' && { background }),

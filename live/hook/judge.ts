@@ -24,6 +24,7 @@ import {
   runFile,
   salvageRun,
 } from './run-file.js';
+import { PayloadWorkspaces } from './workspaces.js';
 import { wrapUpAnswer } from './wrap-up.js';
 
 const NO_POLICY = 'this project has no .agent-certify/policy.yaml';
@@ -100,7 +101,7 @@ async function record(
     const before = salvageRun(file);
     const verdict = advance(before, { ...step, hasGap: true }, policy, setting);
     const happens = remembers && verdict.blocking.length === 0;
-    if (happens && leavesGap(step.events, before.evaluation, verdict.state.evaluation)) markGap(file);
+    if (happens && leavesGap(before, verdict)) markGap(file);
     return { verdict, failure };
   }
 }
@@ -129,8 +130,12 @@ async function place(
           return null;
         })
       : null;
-  const step = {
-    events: eventsOf(client, payload).map((event) => (spawn ? asEventOf(spawn, event) : event)),
+  const step: Step = {
+    read(saved) {
+      const workspaces = new PayloadWorkspaces(saved, client, payload);
+      const events = eventsOf(client, payload, workspaces);
+      return { events: events.map((event) => (spawn ? asEventOf(spawn, event) : event)), workspaces };
+    },
     isGate: client.gates.includes(payload.hook_event_name),
     mayRepeat: payload.hook_event_name === 'subagentStart',
     enforce: flags.enforce ?? false,

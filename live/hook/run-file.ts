@@ -15,10 +15,12 @@ import {
 } from '../../src/system/state-file.js';
 import { quickDigest } from '../../src/trace/digest.js';
 import { emptyLedger, type SavedLedger } from './ledger.js';
+import type { SavedWorkspaces } from './workspaces.js';
 
 export interface RunState {
   ledger: SavedLedger;
   evaluation?: SavedEvaluation;
+  workspaces?: SavedWorkspaces;
   /** The standing notice that the user was last given. */
   told: string | null;
 }

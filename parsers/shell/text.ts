@@ -12,6 +12,9 @@ export const DOWNLOADED = `${UNKNOWN}\u0002`;
 /** Unknown text that is a credential, or holds some. */
 export const SECRET = `${UNKNOWN}\u0003`;
 
+/** Starts unknown text that stands for one word, which the hook has seen and not stored. */
+export const MARK = `${UNKNOWN}\u0004`;
+
 /** Whether nothing at all is known of it. */
 export function isUnknown(text: string): boolean {
   return text[0] === UNKNOWN && [...text].every((character) => character <= ' ');

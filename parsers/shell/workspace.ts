@@ -1,4 +1,4 @@
-/** What one call of an agent leaves for its next. It lives in memory while a trace is read, and is never stored. */
+/** What one call of an agent leaves for its next. It holds content, so it is never stored as it is. */
 
 import { homeOf, isWindowsPath, resolvePath, SOME_PROJECT } from './paths.js';
 

@@ -45,16 +45,16 @@ const MOST_LIVE_RUNS = 2000;
 export class Output {
   readonly file: TraceFile;
   readonly listener: ContentListener | undefined;
-  readonly #digests: boolean | undefined;
+  readonly #writing: WriterOptions;
   readonly #client: string;
   readonly #format: OutputOptions['format'];
   readonly #runs = new Map<string, RunWriter>();
   readonly #drained = new WeakMap<RunWriter, number>();
   skipped: Skipped | null = null;
 
-  constructor({ file, client, format, listener, digests }: OutputOptions) {
-    this.listener = listener;
-    this.#digests = digests;
+  constructor({ file, client, format, ...writing }: OutputOptions) {
+    this.listener = writing.listener;
+    this.#writing = writing;
     this.file = file;
     this.#client = client;
     this.#format = format;
@@ -73,10 +73,7 @@ export class Output {
       unprompted: false,
       missing: [...this.#format.missing],
     };
-    const writer = new RunWriter(this.file.name, info, this.file.live, {
-      listener: this.listener,
-      digests: this.#digests,
-    });
+    const writer = new RunWriter(this.file.name, info, this.file.live, this.#writing);
     this.#runs.set(id, writer);
     return writer;
   }

@@ -17,7 +17,7 @@ import { UNKNOWN_TOKENS } from '../../src/trace/tokens.js';
 import { asObject, textOf } from '../read/json.js';
 import { examineCall, resultFacts, secretsShown } from './facts.js';
 import { printsLines } from './subjects.js';
-import { Workspaces } from './workspaces.js';
+import { type WorkspaceKeeper, Workspaces } from './workspaces.js';
 
 /** What one file says about one run. Plain data, and free of content like the events in it. */
 export interface Fragment {
@@ -133,6 +133,8 @@ export interface WriterOptions {
   listener?: ContentListener;
   /** False leaves out digests, sizes and made-up ids, for a reader that is in a hurry and looks at none of them. */
   digests?: boolean;
+  /** For a reader that sees one call at a time, and remembers the earlier ones itself. */
+  workspaces?: WorkspaceKeeper;
 }
 
 /**
@@ -145,12 +147,18 @@ export class RunWriter {
   readonly #repeats: Map<string, number> | null;
   readonly #listener: ContentListener | undefined;
   readonly #digests: boolean;
-  readonly #workspaces = new Workspaces();
+  readonly #workspaces: WorkspaceKeeper;
   /** The searches that wait for their results. */
   readonly #searches = new Set<string>();
   #root: string | null = null;
 
-  constructor(file: string, run: RunInfo, live = false, { listener, digests = true }: WriterOptions = {}) {
+  constructor(
+    file: string,
+    run: RunInfo,
+    live = false,
+    { listener, digests = true, workspaces }: WriterOptions = {},
+  ) {
+    this.#workspaces = workspaces ?? new Workspaces();
     this.#digests = digests;
     this.#listener = listener;
     this.#repeats = live || !digests ? null : new Map();

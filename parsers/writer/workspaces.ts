@@ -12,6 +12,8 @@ interface Followed {
 /** Live runs can go on starting agents for ever. */
 const MOST_AGENTS = 512;
 
+export type WorkspaceKeeper = Pick<Workspaces, 'before' | 'after' | 'undo'>;
+
 export class Workspaces {
   readonly #byAgent = new Map<string, Followed>();
 

@@ -4,6 +4,7 @@ import { KIND_NAMES } from '../../policy/kinds.js';
 import { claudeSession } from '../support/claude-transcript.js';
 import { jsonLines, scratch } from '../support/scratch.js';
 import { compareWays, RULES, unexplained } from './agreement.js';
+import { answered, CARRYING, cursorShell, SHOP } from './hook/carrying.js';
 import { after, before, claudeEvent } from './hook/session.js';
 
 const ROOT = resolve(import.meta.dirname, '../..');
@@ -85,6 +86,19 @@ describe('batch and the live checks agree', () => {
       .fail('Agent', { subagent_type: 'nobody' })
       .say();
     expect(await agreeing(scratch(session.files()))).toEqual(['watch']);
+  });
+
+  it.each([
+    [
+      'Claude Code',
+      ['watch', 'serve', 'hook'],
+      (command: string) => before('Bash', { command }, { cwd: SHOP }),
+    ],
+    ['Cursor', ['watch', 'hook'], cursorShell],
+  ])('on what one call of %s leaves for the next', async (_, ways, shell) => {
+    const payloads = CARRYING.map(shell).flatMap((call) => [call, answered(call)]);
+    const path = join(scratch({ 'hooks.jsonl': jsonLines(payloads) }), 'hooks.jsonl');
+    expect(await agreeing(path)).toEqual(ways);
   });
 
   it('on payloads of a nested sub-agent, and of one that no call started', async () => {

@@ -23,10 +23,13 @@ const WORDS = wordSet(
   value variable venv verify version vet view vm volume watch whoami why workflow workspace worktree x yank`,
 );
 
+export function isSubcommandWord(word: string): boolean {
+  return word.split('-').every((part) => WORDS.has(part));
+}
+
 /** Such as `pr create`. It ends before the first word that we don't know. */
 export function subcommandOf({ operands, uncertain }: Arguments, depth: number): string {
-  const isKnown = (word: string): boolean => word.split('-').every((part) => WORDS.has(part));
-  const words = operands.slice(0, depth + 2).filter((word) => isKnown(word) || !uncertain.has(word));
-  const end = words.findIndex((word) => !isKnown(word));
+  const words = operands.slice(0, depth + 2).filter((word) => isSubcommandWord(word) || !uncertain.has(word));
+  const end = words.findIndex((word) => !isSubcommandWord(word));
   return words.slice(0, end < 0 ? depth : Math.min(end, depth)).join(' ');
 }

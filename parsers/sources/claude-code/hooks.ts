@@ -112,6 +112,8 @@ function callIdOf(call: JsonObject): string {
 
 function writeHookCall(thread: Thread, place: RecordPlace, call: JsonObject): void {
   const tool = asString(call.tool_name) ?? '?';
+  // A payload names the folder that its call starts in, wherever the last one seemed to end.
+  if (place.cwd) thread.cwd = null;
   writeCall(thread, place, { id: callIdOf(call), tool, input: call.tool_input, block: null, response: null });
 }
 

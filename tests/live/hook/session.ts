@@ -2,6 +2,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { clientOf } from '../../../live/hook/clients.js';
 import { compile } from '../../../live/hook/compile.js';
+import type { HookFlags } from '../../../live/hook/flags.js';
 import { judge } from '../../../live/hook/judge.js';
 import { asObject, type JsonObject } from '../../../parsers/read/json.js';
 import type { Machine } from '../../../src/system/machine.js';
@@ -24,8 +25,11 @@ export function enforcing(...rules: object[]): (payload: JsonObject) => Promise<
   return enforcingOn(machineAt(projectWith(...rules)));
 }
 
-export function enforcingOn(machine: Machine): (payload: JsonObject) => Promise<string[]> {
-  const surroundings = { machine, flags: { enforce: true }, build: '', compile };
+export function enforcingOn(
+  machine: Machine,
+  flags: HookFlags = {},
+): (payload: JsonObject) => Promise<string[]> {
+  const surroundings = { machine, flags: { ...flags, enforce: true }, build: '', compile };
   return async (payload) => {
     const client = clientOf(payload);
     if (!client) throw new Error('not a payload');
