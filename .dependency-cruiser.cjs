@@ -12,6 +12,7 @@ const LAYERS = [
 const SUBFOLDERS = {
   src: [
     ['report'],
+    ['show'],
     ['scan'],
     ['baseline'],
     ['declared', 'health'],

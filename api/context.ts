@@ -34,6 +34,8 @@ export interface Context extends Pick<CommonOptions, 'onProgress' | 'signal'> {
   config: Config;
   configFiles: string[];
   classifier: Classifier;
+  /** The certificate's classification, where `classifier` goes by that instead of the configuration. */
+  signed?: object;
   cacheFolder?: string;
   notice: (message: string) => void;
 }

@@ -1,9 +1,4 @@
-import { createWriteStream } from 'node:fs';
-import { mkdtemp, rm } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
-import { join, resolve } from 'node:path';
-import { pipeline } from 'node:stream/promises';
-import { fileChunks } from '../parsers/read/bytes.js';
+import { withPipesCopied } from '../parsers/read/pipes.js';
 import { statIfPresent } from '../parsers/read/walk.js';
 import {
   type Handoff,
@@ -12,11 +7,10 @@ import {
   noteFromEvents,
   noteFromTranscript,
   type ObservedRun,
-  pathOf,
 } from '../quota/handoff/note.js';
 import { handoffMarkdown } from '../quota/handoff/report.js';
 import { writeAtomically } from '../src/system/atomic.js';
-import type { Machine } from '../src/system/machine.js';
+import { type Machine, pathOf } from '../src/system/machine.js';
 import { AgentCertifyError } from '../src/trace/errors.js';
 import { type Context, createContext } from './context.js';
 import { type RunSelection, selectRuns } from './runs.js';
@@ -31,19 +25,14 @@ export interface HandoffOptions
 /** The note on one run. It may hold content: keep it from sinks and MCP replies. */
 export async function handoff(options: HandoffOptions = {}): Promise<Handoff> {
   const context = await createContext(options);
-  const { path } = options;
-  const pipe = path !== undefined && statIfPresent(resolve(context.machine.cwd, path))?.isFIFO();
-  if (path === undefined || (path !== '-' && !pipe)) return noteOnNewest(context, options);
-  // A transcript is read twice, and a pipe only gives once.
-  const folder = await mkdtemp(join(tmpdir(), 'agent-certify-'));
-  try {
-    const copy = join(folder, 'input');
-    const input = path === '-' ? process.stdin : fileChunks(resolve(context.machine.cwd, path));
-    await pipeline(input, createWriteStream(copy));
-    return { ...(await noteOnNewest(context, { ...options, path: copy })), transcript: null };
-  } finally {
-    await rm(folder, { recursive: true, force: true });
-  }
+  return withPipesCopied(
+    context.machine,
+    options.path === undefined ? [] : [options.path],
+    async ([path]) => {
+      const note = await noteOnNewest(context, { ...options, path });
+      return path === options.path ? note : { ...note, transcript: null };
+    },
+  );
 }
 
 async function noteOnNewest(context: Context, options: HandoffOptions): Promise<Handoff> {

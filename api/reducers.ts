@@ -19,6 +19,7 @@ import type { RunSummary } from '../src/scan/result.js';
 import { type Synopsis, summariseRun, synopsisOf } from '../src/scan/synopsis.js';
 import type { Target } from '../src/scan/target.js';
 import { type Timeline, timelineOf } from '../src/scan/timeline.js';
+import { countTopics, type TopicCounts } from '../src/show/topics.js';
 import { digest } from '../src/trace/digest.js';
 import type { Run } from '../src/trace/run.js';
 import type { Context } from './context.js';
@@ -28,16 +29,17 @@ const VIEWS = { byRole: new WeakMap<Run, RunView>(), byInstance: new WeakMap<Run
 
 /** The tools' classes and `instances` shape the view, so every value depends on them, besides its `inputs`. */
 function ofView<Value>(
-  { classifier, config }: Context,
+  { classifier, config, signed }: Context,
   { name, inputs, instances = false }: { name: string; inputs?: unknown; instances?: boolean },
   reduce: (view: RunView) => Value,
 ): Reducer<Value> {
   const views = instances ? VIEWS.byInstance : VIEWS.byRole;
   return {
-    name,
-    key: digest(JSON.stringify([config.tools, instances, inputs])),
+    name: signed ? `signed ${name}` : name,
+    key: digest(JSON.stringify([signed ?? config.tools, instances, inputs])),
     reduce(run) {
-      const view = views.get(run) ?? viewRun(run, classifier, instances);
+      const shared = views.get(run);
+      const view = shared?.classifier === classifier ? shared : viewRun(run, classifier, instances);
       views.set(run, view);
       return reduce(view);
     },
@@ -50,6 +52,10 @@ export function toSynopsis(context: Context, instances?: boolean): Reducer<Synop
 
 export function toSummary(context: Context): Reducer<RunSummary> {
   return ofView(context, { name: 'summary' }, summariseRun);
+}
+
+export function toTopics(context: Context): Reducer<TopicCounts> {
+  return ofView(context, { name: 'topics' }, countTopics);
 }
 
 export function toGraph(context: Context, instances?: boolean): Reducer<RunGraph> {

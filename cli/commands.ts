@@ -15,6 +15,7 @@ import { proxyCommand } from './commands/proxy.js';
 import { quotaCommand } from './commands/quota.js';
 import { scanCommand } from './commands/scan.js';
 import { serveCommand } from './commands/serve.js';
+import { showCommand } from './commands/show.js';
 import { snapshotCommand } from './commands/snapshot.js';
 import { statusCommand } from './commands/status.js';
 import { statuslineCommand } from './commands/statusline.js';
@@ -25,7 +26,7 @@ import { wrapCommand } from './commands/wrap.js';
 
 /** As `--help` lists them. A command's file only describes it, and loads the work when it runs. */
 export const COMMAND_GROUPS: Record<string, (() => Command)[]> = {
-  'See what your agents do': [scanCommand, blastCommand, exportCommand, wrapCommand],
+  'See what your agents do': [scanCommand, showCommand, blastCommand, exportCommand, wrapCommand],
   'Catch runs that go wrong': [diagnoseCommand],
   'Say what is allowed, and check it': [learnCommand, baselineCommand, diffCommand, policyCommand],
   'Sign it, and check it in CI': [keygenCommand, certifyCommand, verifyCommand],

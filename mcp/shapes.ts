@@ -14,7 +14,10 @@ export const findings = z.array(
     severity: z.enum(SEVERITIES),
     message: z.string(),
     runs: texts,
-    evidence: z.object({ nodes: texts, locations: z.array(z.object({ file: z.string(), line: count })) }),
+    evidence: z.object({
+      nodes: texts,
+      locations: z.array(z.object({ file: z.string(), line: count, part: z.string().optional() })),
+    }),
     hint: z.string(),
   }),
 );

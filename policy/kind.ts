@@ -5,7 +5,7 @@ import type { Structure } from '../src/graph/structure.js';
 import type { Action, Instance, Link } from '../src/graph/view.js';
 import type { Influence } from '../src/scan/influence.js';
 import type { Event } from '../src/trace/events.js';
-import type { Evidence, Location, Severity } from '../src/trace/finding.js';
+import { type Evidence, type Location, locationOf, type Severity } from '../src/trace/finding.js';
 import type { Aspect, RunInfo } from '../src/trace/run.js';
 import { anyMatch, ends, NODES_OR_CAPABILITIES, type Selector, selectors } from './selector.js';
 import type { TargetForm } from './targets.js';
@@ -145,10 +145,6 @@ export function reachesTarget({ things }: Attempt, rule: Terms): boolean {
 
 export function delegates({ link }: Attempt): boolean {
   return link?.event.link === 'delegates';
-}
-
-export function locationOf({ file, line }: Event): Location {
-  return { file, line };
 }
 
 /** What every breach by a call has in common. */

@@ -34,6 +34,8 @@ export interface Showing {
   exception: Exception | null;
   /** 0 if it took place, 1 if its call failed or was cancelled, and 2 if that was refused. */
   rank: number;
+  /** Where the run breaks the rule for this cause, each time. The finding names only one of them. */
+  locations: Location[];
 }
 
 /** What leaves a rule unanswered, so that finding nothing does not mean that it was kept. */
@@ -84,14 +86,18 @@ export function showingsOf(violations: readonly Violation[]): Showing[] {
     .map((violation) => {
       const { exception, action } = violation;
       const rank = action?.outcome === 'refused' ? 2 : Number(action !== null && onlyTried(action));
-      return { finding: withOutcome(violation), exception, rank };
+      const finding = withOutcome(violation);
+      return { finding, exception, rank, locations: finding.evidence.locations };
     });
   const ordered = [
     ...all.filter(({ exception }) => exception),
     ...worstFirst(all.filter(({ exception }) => !exception)),
   ];
   const causes = groupBy(ordered, ({ finding, exception }) => `${finding.id} ${exception !== null}`);
-  return [...causes.values()].map(([first]) => first);
+  return [...causes.values()].map((same) => ({
+    ...same[0],
+    locations: same.flatMap(({ locations }) => locations),
+  }));
 }
 
 /** A call that took place comes before one that was only tried, and then the highest count. */

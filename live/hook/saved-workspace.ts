@@ -10,8 +10,8 @@ import { isSubcommandWord } from '../../parsers/shell/programs/subcommands.js';
 import { secretKind } from '../../parsers/shell/secret-files.js';
 import { derivedFrom, MARK, SECRET, UNKNOWN } from '../../parsers/shell/text.js';
 import type { Workspace } from '../../parsers/shell/workspace.js';
+import { isSecretName } from '../../src/trace/credentials.js';
 import { quickDigest } from '../../src/trace/digest.js';
-import { isSecretName } from '../../src/trace/plausible.js';
 
 export interface SavedWorkspace {
   worktrees: string[];

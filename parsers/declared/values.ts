@@ -1,8 +1,9 @@
 /** What may be kept of a value: a digest, and a program or host. */
 
 import { hash } from 'node:crypto';
+import { awaitsSecret, isSecretName } from '../../src/trace/credentials.js';
 import { sortedUnique } from '../../src/trace/names.js';
-import { awaitsSecret, isSecretName, looksGenerated } from '../../src/trace/plausible.js';
+import { looksGenerated } from '../../src/trace/plausible.js';
 import { listed } from '../../src/trace/wording.js';
 import { asObject, isObject } from '../read/json.js';
 import { analyseCommand } from '../shell/analyse.js';

@@ -1,10 +1,5 @@
-import {
-  holdsToken,
-  isBase64Token,
-  isPlausibleHost,
-  isSecretName,
-  looksGenerated,
-} from '../../src/trace/plausible.js';
+import { holdsToken, isSecretName } from '../../src/trace/credentials.js';
+import { isBase64Token, isPlausibleHost, looksGenerated } from '../../src/trace/plausible.js';
 import { SECRET, UNKNOWN } from './text.js';
 
 const SCHEME = /^[a-z][a-z0-9+.-]{0,31}:\/\//i;

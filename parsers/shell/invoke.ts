@@ -1,6 +1,7 @@
 /** Finds a program's rule in the table, and gives it the means to say what the program does. */
 
-import { awaitsSecret, isPlausibleProgram } from '../../src/trace/plausible.js';
+import { awaitsSecret } from '../../src/trace/credentials.js';
+import { isPlausibleProgram } from '../../src/trace/plausible.js';
 import { cause, contentOf, noteRead, noteRemoval, noteWrite, reveal } from './changes.js';
 import { wordSet } from './options.js';
 import { AGENT_RULES } from './programs/agents.js';

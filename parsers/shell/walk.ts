@@ -9,7 +9,7 @@ import {
   type Redirection,
   type SyntaxNode,
 } from 'unbash';
-import { isSecretName } from '../../src/trace/plausible.js';
+import { isSecretName } from '../../src/trace/credentials.js';
 import { contentOf, noteRead, noteWrite, setEnvironment } from './changes.js';
 import { destinationOf } from './hosts.js';
 import { invoke, isKnownProgram, noteDetachedSecret } from './invoke.js';

@@ -1,5 +1,5 @@
 import type { Assignment, HereDoc, ParameterExpansionPart, Word, WordPart } from 'unbash';
-import { isSecretName } from '../../src/trace/plausible.js';
+import { isSecretName } from '../../src/trace/credentials.js';
 import { resolveIn } from './changes.js';
 import { secretKind } from './secret-files.js';
 import { type Shell, spend } from './session.js';

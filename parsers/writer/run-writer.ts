@@ -107,13 +107,13 @@ type RunDetails = Optional<
   }
 >;
 
-/** Is shown the content that events leave out, as they are written. Only a handoff, which prints some, has one. */
+/** Is shown the content that events leave out, as they are written. Only `show` and `handoff` have one. */
 export interface ContentListener {
   /** `event` is the id of the event that the content belongs to. */
-  call(event: string, args: unknown): void;
+  call(event: string, call: CallInput): void;
   result(event: string, content: unknown): void;
-  /** The arguments of a span, which are dropped before its event is written. */
-  spanArguments(tool: string, args: unknown): void;
+  /** The arguments or the result of a span, which are dropped before its event is written. */
+  span(content: unknown): void;
 }
 
 type Base = Pick<Event, 'id' | 'seq' | 'time' | 'agent' | 'file' | 'line' | 'copied'>;
@@ -233,7 +233,7 @@ export class RunWriter {
       link: call.addresses?.link ?? null,
       ...facts,
     });
-    this.#listener?.call(id, call.args);
+    this.#listener?.call(id, call);
     if (call.addresses) this.link(at, call.addresses, call.call);
   }
 

@@ -2,8 +2,9 @@ import { onlyTried } from '../../src/graph/reach.js';
 import type { Action } from '../../src/graph/view.js';
 import { type Arrival, isOrderAssumed, routeOf } from '../../src/scan/influence.js';
 import type { Event } from '../../src/trace/events.js';
+import { locationOf } from '../../src/trace/finding.js';
 import { exceptionsNaming } from '../exceptions.js';
-import { type Breach, type Kind, locationOf, namesOf, needsOf, reachesTarget } from '../kind.js';
+import { type Breach, type Kind, namesOf, needsOf, reachesTarget } from '../kind.js';
 import { NODES_OR_CAPABILITIES, type Pair, pairs } from '../selector.js';
 import { callThings, reachedHosts, receiverOf, roleOf, SECRET, type Thing, thingId } from '../things.js';
 
@@ -95,7 +96,10 @@ function breach({ from, to }: Pair, arrival: Arrival, { actor, end, subject, eve
     hint: 'Give the two to agents that do not hear from each other, or give the rule an exception.',
     evidence: {
       nodes: route.at(-1) === thingId(end) ? route : [...route, thingId(end)],
-      locations: [...(origin && !isOwn ? [locationOf(origin.event)] : []), locationOf(event)],
+      locations: [
+        ...(origin ? [locationOf(origin.event, `source (${from.text})`)] : []),
+        locationOf(event, `destination (${to.text})`),
+      ],
       hosts: action ? reachedHosts(action) : [],
       details: { orderAssumed: !isOwn && (action ? isOrderAssumed(action, arrival) : arrival.assumed) },
     },

@@ -1,5 +1,6 @@
 import { type Event, USER } from '../../src/trace/events.js';
-import { type Breach, type Kind, locationOf, namesOf, needsOf } from '../kind.js';
+import { locationOf } from '../../src/trace/finding.js';
+import { type Breach, type Kind, namesOf, needsOf } from '../kind.js';
 import { isGlob, NODES, NODES_OR_CAPABILITIES, pairs } from '../selector.js';
 import { callThings, nodeThing, receiverOf, roleOf, type Thing, thingId } from '../things.js';
 

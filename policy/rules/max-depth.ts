@@ -1,5 +1,6 @@
+import { locationOf } from '../../src/trace/finding.js';
 import { counted, figure } from '../../src/trace/wording.js';
-import { delegates, type Kind, limitOf, locationOf } from '../kind.js';
+import { delegates, type Kind, limitOf } from '../kind.js';
 import { receiverOf, roleOf, thingId } from '../things.js';
 
 /** A top agent is at depth 0, and its sub-agents at 1. */

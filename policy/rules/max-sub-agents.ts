@@ -1,6 +1,7 @@
 import { callKey } from '../../src/trace/events.js';
+import { locationOf } from '../../src/trace/finding.js';
 import { counted, figure } from '../../src/trace/wording.js';
-import { addTo, type Breach, delegates, type Kind, limitOf, locationOf, type Memory } from '../kind.js';
+import { addTo, type Breach, delegates, type Kind, limitOf, type Memory } from '../kind.js';
 
 const STARTED = '';
 

@@ -1,6 +1,7 @@
+import { locationOf } from '../../src/trace/finding.js';
 import { budgetTokens } from '../../src/trace/tokens.js';
 import { counted, figure, listed } from '../../src/trace/wording.js';
-import { addTo, type Breach, type Kind, limitOf, locationOf, type Memory } from '../kind.js';
+import { addTo, type Breach, type Kind, limitOf, type Memory } from '../kind.js';
 
 const USED = 'used';
 const ACTED = 'acted';

@@ -1,8 +1,8 @@
 import { callKey, type Event, type Outcome } from '../../src/trace/events.js';
+import { locationOf } from '../../src/trace/finding.js';
 import {
   type Breach,
   type Kind,
-  locationOf,
   namesOf,
   needsOf,
   reachesTarget,

@@ -1,12 +1,12 @@
 /** Puts a handoff together, from a transcript or from what was seen of a live run. */
 
-import { join, resolve } from 'node:path';
+import { join } from 'node:path';
 import type { RunSet } from '../../parsers/batch/runs.js';
 import type { Source } from '../../parsers/sources/source.js';
 import { SOURCES } from '../../parsers/sources/table.js';
 import type { Classifier } from '../../src/graph/classify.js';
 import { type RunView, viewRun } from '../../src/graph/view.js';
-import { type Machine, userFolder } from '../../src/system/machine.js';
+import { type Machine, pathOf, userFolder } from '../../src/system/machine.js';
 import { digest } from '../../src/trace/digest.js';
 import type { Aspect, Run } from '../../src/trace/run.js';
 import { counted, shellWord } from '../../src/trace/wording.js';
@@ -90,11 +90,6 @@ export async function noteFromTranscript(
 
 function sourceOf(client: string | null): Source | undefined {
   return SOURCES.find((source) => source.client === client);
-}
-
-/** Undoes `displayPath`. */
-export function pathOf({ cwd, home }: Machine, shown: string): string {
-  return shown.startsWith('~/') ? resolve(home, shown.slice(2)) : resolve(cwd, shown);
 }
 
 function noteOn(

@@ -1,16 +1,14 @@
-/** The one place where content leaves a transcript: the files that a run changed, and its to-do items. */
+/** What a handoff takes of a transcript's content: the files that a run changed, and its to-do items. */
 
 import { formatNamed } from '../../parsers/detect.js';
 import { fileChunks } from '../../parsers/read/bytes.js';
-import { textOf, unwrapJson } from '../../parsers/read/json.js';
+import { textOf } from '../../parsers/read/json.js';
 import { readFile } from '../../parsers/read-file.js';
 import type { RecordedCall, Source, TodoList } from '../../parsers/sources/source.js';
 import { isListTool, replaceTodos } from '../../parsers/sources/todos.js';
-import { examineCall } from '../../parsers/writer/facts.js';
-import { subjectsOf } from '../../parsers/writer/subjects.js';
+import { contentListener } from '../../parsers/writer/contents.js';
 import type { Action, Instance, RunView } from '../../src/graph/view.js';
 import { MAIN_ROLE } from '../../src/trace/events.js';
-import { groupBy } from '../../src/trace/group-by.js';
 import { printable } from '../../src/trace/names.js';
 
 /** What only the transcript's content tells. */
@@ -54,30 +52,17 @@ async function readContents(
   const contents = new Map<Action, CallContent>(
     actions.map((action) => [action, { tool: action.event.tool, args: null, result: '', paths: [] }]),
   );
-  const byCall = new Map([...contents].map((entry) => [entry[0].event.id, entry]));
-  const byResult = new Map([...contents].map(([{ result }, call]) => [result?.id, call]));
-  const byDigest = groupBy(actions, ({ event }) => event.args ?? '');
-  function spanArguments(tool: string, recorded: unknown): void {
-    const digest = examineCall({ tool, args: recorded }).facts.args;
-    if (digest === null) return;
-    for (const { event } of byDigest.get(digest) ?? []) {
-      call(event.id, recorded);
-      // What the writer gets later is only a stand-in.
-      byCall.delete(event.id);
-    }
-  }
-  function call(event: string, recorded: unknown): void {
-    const [action, entry] = byCall.get(event) ?? [];
-    if (!action || !entry || recorded === undefined) return;
-    const args = unwrapJson(recorded);
-    if (writes(action)) entry.paths = subjectsOf(entry.tool, args).paths;
-    if (action.callClass.capabilities.length === 0 || isListTool(entry.tool)) entry.args = args;
-  }
-  function result(event: string, content: unknown): void {
-    const entry = byResult.get(event);
-    if (entry?.args) entry.result = textOf(content).slice(0, RESULT_HEAD);
-  }
-  const listener = { call, result, spanArguments };
+  const listener = contentListener(actions, {
+    call(action, { args, paths }) {
+      const entry = contents.get(action);
+      if (entry && writes(action)) entry.paths = paths;
+      if (entry && (action.callClass.capabilities.length === 0 || isListTool(entry.tool))) entry.args = args;
+    },
+    result(action, content) {
+      const entry = contents.get(action);
+      if (entry?.args) entry.result = textOf(content).slice(0, RESULT_HEAD);
+    },
+  });
   for (const { path, format } of files)
     await readFile({ path, name: path, chunks: fileChunks(path), listener }, formatNamed(format));
   return contents;

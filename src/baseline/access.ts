@@ -5,7 +5,7 @@ import { isOwnReadOnlyTool } from '../graph/own-tools.js';
 import { onlyTried } from '../graph/reach.js';
 import type { Action, Link, RunView } from '../graph/view.js';
 import { type Event, MAIN_ROLE, USER } from '../trace/events.js';
-import type { Location } from '../trace/finding.js';
+import { type Location, locationOf } from '../trace/finding.js';
 import { mcpServerOf } from '../trace/names.js';
 import { type Grant, grant } from './grant.js';
 import { grantsOf, type PermittedSet, type ToolFacts } from './permitted.js';
@@ -148,7 +148,7 @@ export class Observer {
     const instance = view.instances.get(event.agent);
     if (!instance) return;
     const expect = (action: Action | null, accesses: () => Access[]): void => {
-      const location = { file: event.file, line: event.line };
+      const location = locationOf(event);
       this.#waiting.push({ action, accesses: () => accesses().map((each) => ({ ...each, location })) });
     };
     const action = event.kind === 'call' && !event.copied ? view.actionOf(event) : undefined;

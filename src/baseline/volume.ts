@@ -1,6 +1,6 @@
 import { type RunView, spawnsOf } from '../graph/view.js';
 import { sum } from '../health/statistics.js';
-import { type Evidence, type Finding, findingId, mergeFindings } from '../trace/finding.js';
+import { type Evidence, type Finding, findingId, locationOf, mergeFindings } from '../trace/finding.js';
 import type { Aspect } from '../trace/run.js';
 import { counted, figure, listed } from '../trace/wording.js';
 import type { ApprovalHint } from './wording.js';
@@ -38,7 +38,7 @@ export function sizeOf(view: RunView): RunSize {
     refusedCalls: actions.filter(({ outcome }) => outcome === 'refused').length,
     evidence: {
       nodes: [...new Set(actions.flatMap(({ instance }) => instance.node ?? []))],
-      locations: actions.slice(-1).map(({ event: { file, line } }) => ({ file, line })),
+      locations: actions.slice(-1).map(({ event }) => locationOf(event)),
     },
   };
 }

@@ -9,7 +9,7 @@ import {
   type ResultEvent,
   USER,
 } from '../trace/events.js';
-import { type Finding, findingId, isAtLeast, type Location, type Severity } from '../trace/finding.js';
+import { type Finding, findingId, isAtLeast, locationOf, type Severity } from '../trace/finding.js';
 import { blankAgent, RunTracker, type TrackedAgent } from '../trace/tracker.js';
 import { latencyOf } from './calibration.js';
 import type { Alarm, CallStep, Detector, HealthStep, Resources } from './detector.js';
@@ -63,7 +63,7 @@ export class MonitoredRun implements SetOwner {
   now: number | null = null;
   calls = 0;
   #setup: Setup;
-  #at: Location | null = null;
+  #at: Event | null = null;
   readonly #host: RunHost;
   readonly #tracker: RunTracker<MonitoredAgent, CallStep>;
   readonly #reported = new Map<string, Severity>();
@@ -195,7 +195,7 @@ export class MonitoredRun implements SetOwner {
       runs: [this.id],
       evidence: {
         nodes: alarm.tool === undefined ? [nodeOf(agent)] : [nodeOf(agent), `tool:${alarm.tool}`],
-        locations: this.#at ? [{ file: this.#at.file, line: this.#at.line }] : [],
+        locations: this.#at ? [locationOf(this.#at)] : [],
         details: {
           ...alarm.details,
           instance: agent.id,

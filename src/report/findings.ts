@@ -1,4 +1,5 @@
 import { type Finding, type Location, SEVERITIES } from '../trace/finding.js';
+import { groupBy } from '../trace/group-by.js';
 import { printable } from '../trace/names.js';
 import { counted, figure, listed } from '../trace/wording.js';
 
@@ -20,6 +21,36 @@ export function locationText({ file, line }: Location): string {
   return line === null ? name : `${name}:${line}`;
 }
 
+/** The locations of one part of a finding, as many as a report has room for. */
+export interface EvidencePart {
+  part: string | null;
+  /** Each is a file with its lines, such as `run.jsonl:4, 9`. */
+  places: string[];
+  /** Such as "and 3 more". Empty when all are named. */
+  rest: string;
+}
+
+const MOST_PLACES = 10;
+
+/** A part's last locations are kept, since the last of all is the main one. */
+export function evidenceParts({ evidence }: Finding, most = MOST_PLACES): EvidencePart[] {
+  return [...groupBy(evidence.locations, ({ part }) => part ?? null)].map(([part, all]) => ({
+    part,
+    places: [...groupBy(all.slice(-most), ({ file }) => file).values()].map(([first, ...others]) =>
+      [
+        locationText(first),
+        ...new Set(others.flatMap(({ line }) => (line === first.line ? [] : (line ?? [])))),
+      ].join(', '),
+    ),
+    rest: all.length > most ? `and ${figure(all.length - most)} more` : '',
+  }));
+}
+
+/** `quote` marks a place as a format needs it. */
+export function partText({ part, places, rest }: EvidencePart, quote = (place: string) => place): string {
+  return [part && `${printable(part)}:`, places.map(quote).join('; '), rest].filter(Boolean).join(' ');
+}
+
 /** What a finding's message leaves out: how many of the runs show it, and whether it rests on an assumed order. */
 export function findingNotes({ runs, evidence }: Finding, allRuns: number): string[] {
   return [
@@ -29,12 +60,19 @@ export function findingNotes({ runs, evidence }: Finding, allRuns: number): stri
 }
 
 /** A finding in full, since the file that it is shown on may not be where it happened. */
-export function findingLines({ message, hint, evidence, runs, id }: Finding): string[] {
+export function findingLines(finding: Finding): string[] {
+  const { message, hint, runs, id } = finding;
   return [
     message,
     hint,
-    ...(evidence.locations.length > 0 ? [`Seen at: ${evidence.locations.map(locationText).join(', ')}`] : []),
+    ...evidenceParts(finding).map((each) => partText({ ...each, part: each.part ?? 'Seen at' })),
     ...(runs.length > 0 ? [`Runs: ${listed(runs)}`] : []),
     `Finding: ${id}`,
   ];
+}
+
+/** A hint that gives a command ends with it. The command is empty if it gives none. */
+export function splitHint(hint: string): [advice: string, command: string] {
+  const at = hint.search(/(?<=^|: )agent-certify /);
+  return at < 0 ? [hint, ''] : [hint.slice(0, at), hint.slice(at)];
 }

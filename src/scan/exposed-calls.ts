@@ -2,7 +2,7 @@
 
 import { can, isInGraph, onlyTried, type Reach, reachOf } from '../graph/reach.js';
 import type { Action, RunView } from '../graph/view.js';
-import type { Location } from '../trace/finding.js';
+import { type Location, locationOf } from '../trace/finding.js';
 import { groupBy } from '../trace/group-by.js';
 import { sortedUnique } from '../trace/names.js';
 import { type Arrival, followInfluence, isOrderAssumed, routeOf } from './influence.js';
@@ -28,8 +28,10 @@ export interface ExposedCalls {
   /** Those of the two lists above that came from a call that did not fail. */
   certain: { sources: string[]; secrets: string[] };
   orderAssumed: boolean;
-  /** The earliest of them stands as evidence. `origin` is the host or tool that its outside content came from. */
-  first: { role: string; tool: string; origin: string | null; nodes: string[]; locations: Location[] };
+  /** Each of the calls, after those that brought it outside content or a secret. */
+  locations: Location[];
+  /** The earliest of them. `origin` is the host or tool that its outside content came from. */
+  first: { role: string; tool: string; origin: string | null; nodes: string[] };
 }
 
 /** A call made after outside content reached its instance. */
@@ -39,6 +41,16 @@ interface Exposed {
   /** The calls whose secrets had reached it too, or the call itself if it reads one. */
   secretReads: Action[];
 }
+
+/** The part of a call in the evidence, and of one that failed or was cancelled. */
+const PARTS = {
+  bring: ['brought outside content', 'tried to bring outside content'],
+  read: ['read the secret', 'tried to read the secret'],
+  send: ['sent', 'tried to send'],
+  fetch: ['made a request', 'tried to make a request'],
+  execute: ['ran a command', 'ran a command'],
+} as const;
+type Deed = keyof typeof PARTS;
 
 const linkKey = ({ instance, node }: Action): string => `${instance.node}\0calls\0${node}`;
 
@@ -51,16 +63,17 @@ export function exposureOf(view: RunView): RunExposure {
   const steered = exposed
     .filter(({ action }) => can(action, 'execute', 'send'))
     .map((call) => ({ ...call, secretReads: [] }));
-  const grouped = (calls: Exposed[], keyOf: (action: Action) => string): ExposedCalls[] =>
+  const grouped = (calls: Exposed[], keyOf: (action: Action) => string, unlessSent: Deed): ExposedCalls[] =>
     [...groupBy(calls, ({ action }) => keyOf(action))].map(([key, group]) => ({
       run: view.run.id,
       key,
       ...factsOf(group),
-      first: evidenceOf(group[0]),
+      locations: locationsOf(group, unlessSent),
+      first: firstOf(group[0]),
     }));
   return {
-    leaks: grouped(leaks, linkKey),
-    steered: grouped(steered, ({ instance }) => instance.node ?? ''),
+    leaks: grouped(leaks, linkKey, 'fetch'),
+    steered: grouped(steered, ({ instance }) => instance.node ?? '', 'execute'),
     paths: pathsOf(leaks),
   };
 }
@@ -107,7 +120,7 @@ function originsOf(arrivals: Arrival[]): Action[] {
   return arrivals.flatMap(({ origin }) => origin ?? []);
 }
 
-function factsOf(calls: Exposed[]): Omit<ExposedCalls, 'run' | 'key' | 'first'> {
+function factsOf(calls: Exposed[]): Omit<ExposedCalls, 'run' | 'key' | 'locations' | 'first'> {
   const origins = new Set(calls.flatMap(({ outside }) => originsOf(outside)));
   const reads = calls.flatMap(({ secretReads }) => secretReads);
   const namesFrom = (counts: (action: Action) => boolean): ExposedCalls['certain'] => ({
@@ -127,14 +140,34 @@ function sourceName({ event, callClass }: Action): string {
   return event.shell && callClass.fetches[0] ? `${event.tool} from ${callClass.fetches[0]}` : event.tool;
 }
 
-function evidenceOf({ action, outside: [arrival], secretReads }: Exposed): ExposedCalls['first'] {
+/** One call can play several parts, and then stands once for each. */
+function locationsOf(calls: Exposed[], unlessSent: Deed): Location[] {
+  const placed = (actions: Action[], deedOf: (action: Action) => Deed): Location[] =>
+    [...new Set(actions)]
+      .sort((a, b) => a.event.seq - b.event.seq)
+      .map((action) => locationOf(action.event, PARTS[deedOf(action)][onlyTried(action) ? 1 : 0]));
+  return [
+    ...placed(
+      calls.flatMap(({ outside }) => originsOf(outside)),
+      () => 'bring',
+    ),
+    ...placed(
+      calls.flatMap(({ secretReads }) => secretReads),
+      () => 'read',
+    ),
+    ...placed(
+      calls.map(({ action }) => action),
+      (action) => (can(action, 'send') ? 'send' : unlessSent),
+    ),
+  ];
+}
+
+function firstOf({ action, outside: [arrival] }: Exposed): ExposedCalls['first'] {
   const { origin } = arrival;
-  const steps = new Set([...originsOf([arrival]), ...secretReads.slice(0, 1), action]);
   return {
     role: action.instance.role,
     tool: action.event.tool,
     origin: (origin?.event.shell ? origin.callClass.fetches[0] : origin?.event.tool) ?? null,
     nodes: [...routeOf(arrival), ...(action.node ? [action.node] : [])],
-    locations: [...steps].map(({ event: { file, line } }) => ({ file, line })),
   };
 }

@@ -15,7 +15,10 @@ export interface Exposure {
 
 /** The same link's or agent's calls in several runs. */
 interface Merged
-  extends Pick<ExposedCalls, 'key' | 'first' | 'sources' | 'secrets' | 'certain' | 'orderAssumed'> {
+  extends Pick<
+    ExposedCalls,
+    'key' | 'first' | 'locations' | 'sources' | 'secrets' | 'certain' | 'orderAssumed'
+  > {
   runs: string[];
   calls: number;
   commands: number;
@@ -62,6 +65,7 @@ function merge(all: ExposedCalls[]): Merged[] {
     return {
       key,
       first,
+      locations: group.flatMap(({ locations }) => locations),
       runs: names(({ run }) => [run]),
       calls: sum(({ reach }) => reach.calls),
       commands: sum(({ reach }) => reach.capabilities.execute),
@@ -132,7 +136,7 @@ function untrustedInputFinding(merged: Merged): Finding {
 }
 
 function evidenceOf(
-  { first: { nodes, locations }, calls, tried, orderAssumed }: Merged,
+  { first: { nodes }, locations, calls, tried, orderAssumed }: Merged,
   hosts: string[],
   details: Record<string, string[]>,
 ): Finding['evidence'] {

@@ -64,7 +64,7 @@ export function summariseRun(view: RunView, outline: Outline = outlineOf(view)):
   };
 }
 
-function failedAt({ events, instances }: RunView): string | null {
+export function failedAt({ events, instances }: RunView): string | null {
   const topNode = (agent: string): string | null =>
     instances.get(agent)?.parent ? null : (instances.get(agent)?.node ?? null);
   const last = events.findLast(({ kind, agent, copied }) => kind !== 'quota' && !copied && topNode(agent));

@@ -1,5 +1,5 @@
 import { homedir } from 'node:os';
-import { isAbsolute, join, relative, sep } from 'node:path';
+import { isAbsolute, join, relative, resolve, sep } from 'node:path';
 import { errorCode } from '../trace/errors.js';
 
 /** Where the program runs. Passed in, never read from globals, so that tests and servers can choose it. */
@@ -54,6 +54,11 @@ export function displayPath({ cwd, home }: Machine, path: string): string {
   const fromHome = pathBelow(home, path);
   const shown = pathBelow(cwd, path) ?? (fromHome === null ? relative(cwd, path) : join('~', fromHome));
   return shown.replaceAll(sep, '/') || '.';
+}
+
+/** Undoes `displayPath`. */
+export function pathOf({ cwd, home }: Machine, shown: string): string {
+  return shown.startsWith('~/') ? resolve(home, shown.slice(2)) : resolve(cwd, shown);
 }
 
 /** Whether a process of this machine has this id, whichever user it belongs to. */

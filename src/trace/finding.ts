@@ -1,4 +1,5 @@
 import { sha256 } from '@noble/hashes/sha2.js';
+import type { Event } from './events.js';
 import { compareText, sortedUnique } from './names.js';
 
 export const SEVERITIES = ['info', 'warning', 'critical'] as const;
@@ -7,6 +8,8 @@ export type Severity = (typeof SEVERITIES)[number];
 export interface Location {
   file: string;
   line: number | null;
+  /** The event's position in its run, since one line can hold many calls. */
+  seq?: number;
   /** What happened there, where a finding has several parts: "read the secret", "sent". */
   part?: string;
 }
@@ -14,7 +17,7 @@ export interface Location {
 export interface Evidence {
   /** Ids of the graph nodes involved, in the order of the path between them where there is one. */
   nodes: string[];
-  /** Where the first run that shows it does so. */
+  /** Where it shows: at every call that its message counts, and else in the first run. The last is the main one. */
   locations: Location[];
   hosts?: string[];
   /** Figures and names particular to the rule. */
@@ -39,6 +42,10 @@ export function findingId(rule: string, ...cause: string[]): string {
   // The hook makes these too, and for one short text this is quicker than loading node:crypto.
   const hash = sha256(Buffer.from(JSON.stringify(cause)));
   return `${rule}-${Buffer.from(hash).toString('hex', 0, 4)}`;
+}
+
+export function locationOf({ file, line, seq }: Event, part?: string): Location {
+  return { file, line, seq, ...(part && { part }) };
 }
 
 export function isAtLeast(severity: Severity, threshold: Severity): boolean {

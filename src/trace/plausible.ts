@@ -3,16 +3,12 @@
  * malformed call. The hook runs this at every call, so the usual short name is settled before any pattern compiles.
  */
 
+import { holdsToken } from './credentials.js';
 import { cleanName } from './names.js';
 
 /** Stands for a name that is not kept. */
 export const UNNAMED = '?';
 
-/** In any letter case, because a host has lost its own. */
-const ISSUED_TOKEN =
-  /(?:^|[^a-z0-9])(?:(?:gh[pousr]_|github_pat_|gl(?:pat|rt|dt)-|[srp]k_(?:live|test)_|sk-(?:ant-|proj-)|xox[a-z]-|xapp-\d|aiza|ya29\.|pypi-age|do[opr]_v1_|shp(?:at|ss)_|hv[sb]\.|lin_api_|dckr_pat_|whsec_|eyj)[\w-]{12}|(?:sk-|npm_|hf_|gsk_|xai-|ntn_)(?=[a-z]*\d|[a-z]{28})[a-z0-9]{16}|a[ks]ia[a-z2-7]{16}(?![a-z0-9]))/i;
-const SECRET_NAME =
-  /(?:pass(?:word|wd|phrase)|secret|token|(?:api|access|secret|private)[_-]?key|sshpass|_pwd|(?:^|[_.-])(?:pass|pw|pin|auth|authorization|bearer))(?:_?\d+)?$/i;
 const HEX = /[0-9a-f]{16}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}|^(?=.*\d)[0-9a-f]{8,}$|^\d{4,}$/i;
 const PIECE = /[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+/g;
 const LAST_LABEL = /\.(?:[a-z]{2,16}\d{0,3}|xn--[a-z0-9-]+|\d{1,3})$/;
@@ -26,22 +22,6 @@ const SPEECH =
 const MOST_WORDS = 10;
 const LONGEST_NAME = 256;
 const LONGEST_WITH_MARKUP = 32;
-
-/** Whether it holds a token with the prefix of a well-known issuer. */
-export function holdsToken(text: string): boolean {
-  return text.length >= 16 && ISSUED_TOKEN.test(text);
-}
-
-/** Whether a variable, option or key of this name holds a credential, and not the path or address of one. */
-export function isSecretName(name: string): boolean {
-  return SECRET_NAME.test(name);
-}
-
-/** Whether the word after this one is a credential that a space cut off: `TOKEN=`, `Bearer`, `--password`. */
-export function awaitsSecret(word: string): boolean {
-  if (/(?:^|[\s:])(?:Bearer|Basic)$/.test(word)) return true;
-  return /^--|[=:]$/.test(word) && !word.startsWith('--no-') && isSecretName(word.replace(/[=:]$/, ''));
-}
 
 /** People write words, with a number here and there. Generated text changes between cases and digits all the time. */
 export function looksGenerated(text: string): boolean {

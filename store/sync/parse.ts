@@ -1,12 +1,15 @@
 /** Parses what the raw layer holds, never the client's own file, so a rebuild gives what the first sync gave. */
 
-import { appendFileSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { appendFileSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { isDatabase } from '../../parsers/read/database.js';
 import { type FileResult, readFile } from '../../parsers/read-file.js';
+import type { ContentListener } from '../../parsers/writer/run-writer.js';
+import type { Machine } from '../../src/system/machine.js';
 import { errorCode } from '../../src/trace/errors.js';
 import { contentOf, latestVersion, type Version } from '../content.js';
-import type { Store } from '../store.js';
+import { readStore, type Store } from '../store.js';
 import { replaceFragments } from './fragments.js';
 import type { SyncProgress } from './gather.js';
 
@@ -36,14 +39,35 @@ export async function parsePending(store: Store, scratch: string, progress: Sync
   }
 }
 
-export function parseVersion(store: Store, scratch: string, version: NamedVersion): Promise<FileResult> {
+/** Lets a listener hear the content of every stored version of a file. */
+export function replayStored(machine: Machine, path: string, listener: ContentListener): Promise<void> {
+  return readStore(machine, async (store) => {
+    const versions = store.all<NamedVersion>(
+      'SELECT v.id, v.size, sha256, file, path FROM version v JOIN file f ON f.id = v.file WHERE path = ?',
+      path,
+    );
+    const scratch = mkdtempSync(join(tmpdir(), 'agent-certify-'));
+    try {
+      for (const version of versions) await parseVersion(store, scratch, version, listener);
+    } finally {
+      rmSync(scratch, { recursive: true, force: true });
+    }
+  });
+}
+
+export function parseVersion(
+  store: Store,
+  scratch: string,
+  version: NamedVersion,
+  listener?: ContentListener,
+): Promise<FileResult> {
   return withNeighbours(store, scratch, version, (path) => {
     const [head] = contentOf(store, version);
     if (head && isDatabase(head)) layOut(store, version, path);
     async function* chunks(): AsyncGenerator<Buffer> {
       yield* contentOf(store, version);
     }
-    return readFile({ path, name: version.path, chunks: chunks() });
+    return readFile({ path, name: version.path, chunks: chunks(), listener });
   });
 }
 

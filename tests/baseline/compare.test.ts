@@ -96,7 +96,7 @@ describe('the drift table', () => {
         runs: ['b', 'c'],
         evidence: {
           nodes: ['agent:main', 'tool:Bash'],
-          locations: [{ file: 'trace.jsonl', line: 3 }],
+          locations: [{ file: 'trace.jsonl', line: 3, seq: 3 }],
           hosts: ['git:origin'],
           details: { adds: ['capability send for main', 'sending to git:origin'] },
         },

@@ -26,7 +26,7 @@ describe('findings', () => {
         runs: ['run'],
         evidence: {
           nodes: ['agent:coder'],
-          locations: [{ file: 'run.jsonl', line: 11 }],
+          locations: [{ file: 'run.jsonl', line: 11, seq: 11 }],
           details: {
             inARow: 4,
             inWindow: 4,

@@ -64,7 +64,7 @@ describe('watch', () => {
     expect(findings).toEqual([]);
     appendFileSync(join(cwd, 'run.jsonl'), last.subarray(cut));
     await shows('größe warning loop');
-    expect(findings[0]?.evidence.locations).toEqual([{ file: 'run.jsonl', line: 4 }]);
+    expect(findings[0]?.evidence.locations).toMatchObject([{ file: 'run.jsonl', line: 4 }]);
   });
 
   it('waits for a file that does not exist yet, but not for its folder', async () => {

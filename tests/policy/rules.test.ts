@@ -41,7 +41,7 @@ describe('tools and links', () => {
         runs: ['a', 'b'],
         evidence: {
           nodes: ['agent:main', 'tool:Bash'],
-          locations: [{ file: 'trace.jsonl', line: 2 }],
+          locations: [{ file: 'trace.jsonl', line: 2, seq: 1 }],
           details: { policyRule: 'forbidden_tool Bash' },
         },
         hint: 'Take Bash away from main, or give the rule an exception.',

@@ -2,7 +2,8 @@
 
 import { groupBy } from '../../../src/trace/group-by.js';
 import type { Aspect } from '../../../src/trace/run.js';
-import { type Fragment, RunWriter } from '../../writer/run-writer.js';
+import { unwrapJson } from '../../read/json.js';
+import { type ContentListener, type Fragment, RunWriter } from '../../writer/run-writer.js';
 import type { JsonParser } from '../source.js';
 import { repair, stripContent } from './repair.js';
 import type { Span, SpanDetails } from './span.js';
@@ -36,9 +37,7 @@ export function traceParser(read: (record: unknown, text: string) => ReadSpan[])
       return {
         push(record, line, text) {
           for (const recorded of read(record, text)) {
-            const { name, args, requests = [] } = recorded.details;
-            for (const call of [{ tool: name, args }, ...requests])
-              if (call.args) out.listener?.spanArguments(call.tool, call.args);
+            if (out.listener) tell(out.listener, recorded.details);
             const span = stripSpan(recorded, line);
             const trace = recorded.trace ?? out.file.fallbackId;
             const spans = traces.get(trace) ?? [];
@@ -61,6 +60,11 @@ export function traceParser(read: (record: unknown, text: string) => ReadSpan[])
         if (parts.length > 1) rewriteAsOne(parts);
     },
   };
+}
+
+function tell(listener: ContentListener, details: SpanDetails): void {
+  for (const { args } of [details, ...(details.requests ?? [])]) listener.span(unwrapJson(args));
+  for (const { content } of [details, ...(details.answers ?? [])]) listener.span(content);
 }
 
 const spansClue = ({ run }: Fragment): string => `spans:${run.id}`;

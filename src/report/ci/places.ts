@@ -31,11 +31,14 @@ function checkedFiles({ file, policy, baseline }: CiResult, rule: RuleStatus | u
   return [...own, ...others].flatMap(({ file: name, line }) => (name ? [{ file: name, line }] : []));
 }
 
-/** Paths in a result start from the working directory. */
-function firstInRepository(places: Location[], { folder = '.' }: Style): Location {
-  const found = places
+/** Paths in a result start from the working directory, and these from the repository's root. */
+export function inRepository(places: readonly Location[], { folder = '.' }: Style): Location[] {
+  return places
     .filter(({ file }) => !ELSEWHERE.test(file))
-    .map(({ file, line }) => ({ file: posix.join(folder, file), line }))
-    .find(({ file }) => !file.startsWith('../'));
-  return found ?? { file: LAST_RESORT, line: null };
+    .map((place) => ({ ...place, file: posix.join(folder, place.file) }))
+    .filter(({ file }) => !file.startsWith('../'));
+}
+
+function firstInRepository(places: Location[], style: Style): Location {
+  return inRepository(places, style)[0] ?? { file: LAST_RESORT, line: null };
 }

@@ -4,9 +4,12 @@ import { sortedUnique } from '../../trace/names.js';
 import { notCheckedText } from '../../trace/rule-status.js';
 import type { CiResult, Style } from '../document.js';
 import { findingLines } from '../findings.js';
-import { placeOf, rulesOf } from './places.js';
+import { inRepository, placeOf, rulesOf } from './places.js';
 
 const LEVELS: Record<Severity, string> = { critical: 'error', warning: 'warning', info: 'note' };
+
+/** GitHub refuses a file in which one result has more locations. */
+const MOST_RELATED = 999;
 
 export function sarif(result: CiResult, style: Style): string {
   const rules = rulesOf(result);
@@ -22,15 +25,25 @@ export function sarif(result: CiResult, style: Style): string {
   const run = {
     tool: { driver },
     invocations: [{ executionSuccessful: true, toolExecutionNotifications: notices }],
-    results: result.findings.map((finding) => resultOf(finding, ids, placeOf(finding, result, style))),
+    results: result.findings.map((finding) => resultOf(finding, ids, placeOf(finding, result, style), style)),
   };
   const log = { $schema: 'https://json.schemastore.org/sarif-2.1.0.json', version: '2.1.0', runs: [run] };
   return `${JSON.stringify(log, null, 2)}\n`;
 }
 
-function resultOf(finding: Finding, ids: string[], { file, line }: Location): object {
-  const { id, rule, severity, runs, evidence } = finding;
+function physicalLocationOf({ file, line }: Location): object {
   const uri = Buffer.from(file).toString().split('/').map(encodeURIComponent).join('/');
+  return { artifactLocation: { uri }, region: { startLine: Math.max(1, line ?? 1) } };
+}
+
+function resultOf(finding: Finding, ids: string[], place: Location, style: Style): object {
+  const { id, rule, severity, runs, evidence } = finding;
+  const related = inRepository(evidence.locations, style)
+    .flatMap(({ part, ...at }) =>
+      part ? { physicalLocation: physicalLocationOf(at), message: messageOf(part) } : [],
+    )
+    .slice(0, MOST_RELATED)
+    .map((location, at) => ({ id: at + 1, ...location }));
   return {
     ruleId: rule,
     ruleIndex: ids.indexOf(rule),
@@ -38,10 +51,11 @@ function resultOf(finding: Finding, ids: string[], { file, line }: Location): ob
     message: messageOf(findingLines(finding).join('\n')),
     locations: [
       {
-        physicalLocation: { artifactLocation: { uri }, region: { startLine: Math.max(1, line ?? 1) } },
+        physicalLocation: physicalLocationOf(place),
         logicalLocations: [...new Set(evidence.nodes)].map((name) => ({ fullyQualifiedName: name })),
       },
     ],
+    ...(related.length > 0 && { relatedLocations: related }),
     // GitHub tells alerts apart by this one key, and many findings can share a line of the policy.
     partialFingerprints: { primaryLocationLineHash: id },
     properties: { findingId: id, severity, runs },

@@ -3,7 +3,7 @@
 import type { Finding } from '../../trace/finding.js';
 import { printable } from '../../trace/names.js';
 import { type Block, type Document, phrasesOf, plainText, type Table, type Text } from '../document.js';
-import { findingNotes, locationText } from '../findings.js';
+import { evidenceParts, findingNotes, partText, splitHint } from '../findings.js';
 import { graphMermaid } from '../graph/mermaid.js';
 
 export function renderMarkdown({ title, blocks }: Document): string {
@@ -86,8 +86,17 @@ export function markdownTable(headings: Table['headings'], rows: Table['rows']):
 }
 
 function findingItem(finding: Finding, allRuns: number): string[] {
-  const { severity, message, hint, id, evidence } = finding;
-  const places = evidence.locations.map(locationText).map(codeSpan);
-  const notes = [codeSpan(id), ...findingNotes(finding, allRuns), ...places];
-  return [`**${severity}** ${escaped(message)}`, escaped(hint), notes.join(' · ')];
+  const { severity, message, hint, id } = finding;
+  const parts = evidenceParts(finding).map((each) =>
+    partText({ ...each, part: each.part && escaped(each.part) }, codeSpan),
+  );
+  const [beside, below] = parts.length > 1 ? [[], parts] : [parts, []];
+  const notes = [codeSpan(id), ...findingNotes(finding, allRuns), ...beside];
+  const [advice, command] = splitHint(hint);
+  return [
+    `**${severity}** ${escaped(message)}`,
+    escaped(advice) + (command && codeSpan(command)),
+    notes.join(' · '),
+    ...below,
+  ];
 }

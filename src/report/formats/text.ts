@@ -17,7 +17,7 @@ import {
   type Text,
   type TreeRow,
 } from '../document.js';
-import { findingNotes, locationText } from '../findings.js';
+import { evidenceParts, findingNotes, locationText } from '../findings.js';
 
 type Colors = ReturnType<typeof picocolors.createColors>;
 
@@ -27,6 +27,8 @@ interface Terminal {
 }
 
 const INDENT = '  ';
+/** For each part of a finding. */
+const MOST_PLACES = 3;
 /** A word, a command in backquotes, or the two ends of an arrow. */
 const UNBROKEN = /`[^`]{1,80}`\S*|\S+(?: → \S+)?/g;
 /** Stands for a space within code while text is wrapped. No printable text holds it. */
@@ -181,7 +183,9 @@ function tableLines({ headings, rows }: Table, terminal: Terminal): string[] {
 function findingText(finding: Finding, allRuns: number, terminal: Terminal): string[] {
   const { severity, message, evidence, hint, id } = finding;
   const margin = INDENT + INDENT;
-  const notes = [id, ...findingNotes(finding, allRuns), ...evidence.locations.slice(-1).map(locationText)];
+  const parts = evidenceParts(finding, MOST_PLACES).filter(({ part }) => part !== null);
+  const place = parts.length > 0 ? [] : evidence.locations.slice(-1).map(locationText);
+  const notes = [id, ...findingNotes(finding, allRuns), ...place];
   return [
     ...paragraph([{ text: severity, style: severity }, ` ${message}`], INDENT, margin, terminal),
     ...paragraph(
@@ -191,6 +195,14 @@ function findingText(finding: Finding, allRuns: number, terminal: Terminal): str
       terminal,
     ),
     ...row(notes.map(quiet), margin, margin, terminal),
+    ...parts.flatMap(({ part, places, rest }) =>
+      paragraph(
+        [quiet(`${part}: `), ...places.flatMap((place) => [code(place), ' ']), quiet(rest)],
+        margin,
+        margin + INDENT,
+        terminal,
+      ),
+    ),
   ];
 }
 

@@ -1,14 +1,12 @@
 import { nodeName } from '../../graph/nodes.js';
 import type { Finding, Severity } from '../../trace/finding.js';
-import { groupBy } from '../../trace/group-by.js';
 import { listed } from '../../trace/wording.js';
-import { findingNotes, locationText } from '../findings.js';
+import { evidenceParts, findingNotes, splitHint } from '../findings.js';
 import { type Content, type Markup, markup } from '../markup.js';
 
 /** The findings of a page, each with the number by which its script knows it. */
 export type Numbered = ReadonlyMap<Finding, number>;
 
-const MOST_LOCATIONS = 5;
 const MOST_NAMES = 12;
 const SIGNS: Record<Severity, string> = { critical: '■', warning: '▲', info: '●' };
 
@@ -24,28 +22,24 @@ export function findingButtons(findings: readonly Finding[], numbered: Numbered)
   return markup`<ul class="choices">${items}</ul>`;
 }
 
-/** A hint that gives a command ends with it. */
 function withCommand(hint: string): Markup {
-  const at = hint.search(/(?<=^|: )agent-certify /);
-  return at < 0 ? markup`${hint}` : markup`${hint.slice(0, at)}<code>${hint.slice(at)}</code>`;
+  const [advice, command] = splitHint(hint);
+  return markup`${advice}${command && markup`<code>${command}</code>`}`;
 }
 
 export function findingCard(finding: Finding, numbered: Numbered, allRuns: number): Markup {
   const { id, message, hint, evidence } = finding;
   const number = numbered.get(finding);
-  const places = [...groupBy(evidence.locations.slice(0, MOST_LOCATIONS), ({ file }) => file).values()].map(
-    (same) =>
-      same
-        .map((location, at) => (at === 0 ? locationText(location) : location.line))
-        .filter(Boolean)
-        .join(', '),
+  const places = evidenceParts(finding).map(
+    ({ part, places: files, rest }) =>
+      markup`${part && `${part}: `}${files.map((place) => markup`<code>${place}</code> `)}${rest}`,
   );
   const named = (names: readonly string[]): string[] => (names.length > 0 ? [listed(names, MOST_NAMES)] : []);
   const details = definitions([
     ['Involves', named(evidence.nodes.map(nodeName))],
     ['Hosts', named(evidence.hosts ?? [])],
     ['Seen', findingNotes(finding, allRuns)],
-    ['Evidence', places.map((place) => markup`<code>${place}</code>`)],
+    ['Evidence', places],
     ['Id', [markup`<code>${id}</code>`]],
   ]);
   return markup`<article class="finding" data-card="${number}">

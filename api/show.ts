@@ -1,0 +1,227 @@
+import { type FoundRun, reduceAll } from '../parsers/batch/reduce.js';
+import type { RunSet } from '../parsers/batch/runs.js';
+import { formatNamed } from '../parsers/detect.js';
+import { fileChunks } from '../parsers/read/bytes.js';
+import { withPipesCopied } from '../parsers/read/pipes.js';
+import { readFile } from '../parsers/read-file.js';
+import { contentListener } from '../parsers/writer/contents.js';
+import type { ContentListener } from '../parsers/writer/run-writer.js';
+import { nodeName } from '../src/graph/nodes.js';
+import { type RunView, viewRun } from '../src/graph/view.js';
+import { callsAt } from '../src/show/evidence.js';
+import { type LabelledCall, labelled, type Shown, type ShownCall, type ShownRun } from '../src/show/shown.js';
+import {
+  FIXED_TOPICS,
+  needsOf,
+  type TopicCounts,
+  topicNamed,
+  topicsNamed,
+  topicsOf,
+} from '../src/show/topics.js';
+import { displayPath, pathOf } from '../src/system/machine.js';
+import { AgentCertifyError, reasonOf } from '../src/trace/errors.js';
+import { cleanName, sortedUnique } from '../src/trace/names.js';
+import { ASPECTS, type Run } from '../src/trace/run.js';
+import { nearestWords } from '../src/trace/suggest.js';
+import { counted, listed } from '../src/trace/wording.js';
+import { type Context, createContext } from './context.js';
+import { toTopics } from './reducers.js';
+import { type RunSelection, reduceRuns } from './runs.js';
+import type { FindingSources, TracedFinding } from './show-findings.js';
+
+export interface ShowOptions extends RunSelection, FindingSources {
+  /** A finding's id, or topics joined by `+`: effects, kinds of call, hosts, tools, servers and roles. */
+  what: string;
+  /** How many calls, the newest. */
+  limit: number;
+}
+
+/** The calls that match in one run. They are counted without its events, where that can be done. */
+interface Match {
+  run: FoundRun;
+  count: number;
+  calls(): Promise<LabelledCall[]>;
+}
+
+type Matches = Pick<Shown, 'what' | 'meaning' | 'finding' | 'notes'> & { matches: Match[] };
+
+/** The calls behind a name or a finding, with their content. Keep the result from sinks, caches and MCP replies. */
+export async function show(options: ShowOptions): Promise<Shown> {
+  const context = await createContext(options);
+  return withPipesCopied(context.machine, options.paths ?? [], async (paths) => {
+    const found = await reduceRuns(context, { ...options, paths }, { topics: toTopics(context) });
+    const { matches, ...subject } = await lookUp(context, options, found);
+    const runs = await newestOf(matches, options.limit);
+    await addContents(context, runs, found, options);
+    for (const [at, copy] of paths.entries()) {
+      const [name, pipe = copy] = [displayPath(context.machine, copy), options.paths?.[at]];
+      for (const { event } of copy === pipe ? [] : runs.flatMap(({ calls }) => calls))
+        if (event.file === name) event.file = pipe === '-' ? '(standard input)' : pipe;
+    }
+    const calls = matches.reduce((sum, { count }) => sum + count, 0);
+    return { ...subject, totals: { calls, runs: matches.length, searched: found.runs.length }, runs };
+  });
+}
+
+async function lookUp(
+  context: Context,
+  options: ShowOptions,
+  { runs, topics }: { runs: FoundRun[]; topics: TopicCounts[] },
+): Promise<Matches> {
+  const typed = cleanName(options.what);
+  const known = sortedUnique(topics.flat().flatMap(([names]) => names)).filter((id) => !FIXED_TOPICS.has(id));
+  const wanted = topicsNamed(typed, known);
+  if (wanted) return { ...byTopics(context, wanted, runs, topics), what: typed };
+  const findings = await (await import('./show-findings.js')).traceFindings(context, options, runs, typed);
+  const [match, ...others] = findings.filter(({ finding }) => typed !== '?' && finding.id.startsWith(typed));
+  if (match && others.length === 0 && typed.length >= match.finding.rule.length)
+    return byFinding(match, runs);
+  const ids = findings.map(({ finding }) => finding.id);
+  if (match && typed.length >= match.finding.rule.length) {
+    throw new AgentCertifyError('usage', `"${typed}" begins the id of more than one finding`, {
+      hint: `Choose one of: ${listed(
+        ids.filter((id) => id.startsWith(typed)),
+        12,
+      )}.`,
+    });
+  }
+  throw unknownWord(typed.split('+').find((word) => !topicNamed(word.trim(), known)) ?? typed, known, ids);
+}
+
+function unknownWord(word: string, known: readonly string[], ids: readonly string[]): AgentCertifyError {
+  const names = known.map((id) => (id.startsWith('mcp:') ? id : nodeName(id)));
+  const isId = /^[a-z_]+-[0-9a-f]{4,}$/.test(word);
+  const bare = word.replace(/^(agent|step|tool|host):/, '');
+  const near = nearestWords(bare, isId ? ids : [...FIXED_TOPICS.keys(), ...names, ...ids]);
+  const advice = isId
+    ? 'Name the traces that showed it, with the same --baseline, --policy, --cert or --profile. A finding on configuration, or on a file that was not read, has no calls.'
+    : `They have ${listed(names, 12)}. docs/show.md lists the effects and kinds of call.`;
+  const subject = isId ? 'finding' : 'finding, effect, host, tool or role';
+  return new AgentCertifyError('usage', `these runs have no ${subject} named "${word}"`, {
+    hint: [near.length > 0 && `Did you mean ${near.join(' or ')}?`, (isId || near.length === 0) && advice]
+      .filter(Boolean)
+      .join(' '),
+  });
+}
+
+function byTopics(
+  context: Context,
+  wanted: readonly string[],
+  runs: readonly FoundRun[],
+  counts: readonly TopicCounts[],
+): Omit<Matches, 'what'> {
+  const hasAll = (topics: readonly string[]): boolean => wanted.every((topic) => topics.includes(topic));
+  const callsOf = callReader(context, (view) =>
+    view.actions.filter((action) => hasAll(topicsOf(action, view))).map((action) => labelled(action)),
+  );
+  const matches = runs.map((run, at) => ({
+    run,
+    count: (counts[at] ?? []).reduce((sum, [topics, calls]) => sum + (hasAll(topics) ? calls : 0), 0),
+    calls: () => callsOf(run),
+  }));
+  return {
+    meaning: wanted.flatMap((topic) => FIXED_TOPICS.get(topic) ?? []).join(', and ') || null,
+    finding: null,
+    notes: blindSpots(wanted, runs),
+    matches: matches.filter(({ count }) => count > 0),
+  };
+}
+
+/** Finding nothing means little in a trace that could not have shown it. */
+function blindSpots(wanted: readonly string[], runs: readonly FoundRun[]): string[] {
+  return ASPECTS.flatMap((aspect) => {
+    const blind = runs.filter(({ missing }) => missing.includes(aspect)).length;
+    const matters = wanted.some((topic) => needsOf(topic).includes(aspect));
+    return matters && blind > 0
+      ? `The traces of ${counted(blind, 'run')} record no ${aspect}, so calls may be missing here.`
+      : [];
+  });
+}
+
+async function byFinding(
+  { finding, context, locations }: TracedFinding,
+  runs: readonly FoundRun[],
+): Promise<Matches> {
+  const matches: Match[] = [];
+  for (const [at, run] of runs.entries()) {
+    const places = locations(at);
+    const calls =
+      places.length > 0 ? await callReader(context, (view) => callsAt(view, finding, places))(run) : [];
+    if (calls.length > 0) matches.push({ run, count: calls.length, calls: async () => calls });
+  }
+  return { what: finding.id, meaning: null, finding, notes: [], matches };
+}
+
+/** Loads a run's events. Nothing of this is cached. */
+function callReader(
+  { classifier }: Context,
+  pick: (view: RunView) => LabelledCall[],
+): (run: FoundRun) => Promise<LabelledCall[]> {
+  const calls = { name: 'shown', key: null, reduce: (run: Run) => pick(viewRun(run, classifier)) };
+  return async (run) => (await reduceAll([run], { calls })).calls.flat();
+}
+
+/** In a run that is cut, the first call of each part stays, so that a finding can still be followed. */
+async function newestOf(matches: readonly Match[], limit: number): Promise<ShownRun[]> {
+  const runs: ShownRun[] = [];
+  let room = limit;
+  for (const { run, calls } of matches.toReversed()) {
+    if (room <= 0) break;
+    const all = await calls();
+    const kept = all.filter(
+      ({ part }, at) =>
+        at >= all.length - room || (part !== null && all.findIndex((each) => each.part === part) === at),
+    );
+    runs.unshift({ run, calls: kept, gaps: [] });
+    room -= kept.length;
+  }
+  return runs;
+}
+
+/** Reads again only the files that hold these calls and their results. */
+async function addContents(
+  context: Context,
+  runs: ShownRun[],
+  { files }: RunSet<FoundRun>,
+  { store, clickhouse }: RunSelection,
+): Promise<void> {
+  const filesOf = ({ event, result }: ShownCall): string[] => [event.file, result?.file ?? event.file];
+  const calls = runs.flatMap((run) => run.calls);
+  const listener = contentListener(calls, {
+    call: (call, input) => Object.assign(call, { input }),
+    result: (call, output) => Object.assign(call, { output }),
+  });
+  const needed = new Set(calls.flatMap(filesOf));
+  // The events of a native trace name the files that they first came from, which were not asked for.
+  const sources = files.filter(({ file, format }) => needed.has(file) && format !== 'native');
+  const faults = new Map<string, string>();
+  for (const { file, format } of clickhouse === undefined ? sources : []) {
+    await (store ? readStored(context, file, listener) : readAgain(context, file, format, listener)).catch(
+      (error: unknown) => faults.set(file, `Cannot read ${file} again: ${reasonOf(error)}.`),
+    );
+  }
+  function whyNoInput({ event }: ShownCall, { format }: ShownRun['run']): string {
+    if (clickhouse !== undefined)
+      return "A fleet's server holds no arguments. Run this on the machine that has the trace.";
+    if (!sources.some(({ file }) => file === event.file))
+      return 'A native trace holds no arguments. Each call names the file that it was exported from.';
+    if (event.args === null) return `This ${format} trace does not record the arguments of every call.`;
+    return faults.get(event.file) ?? 'The arguments of some calls were not found again in the trace.';
+  }
+  for (const { run, calls: own, gaps } of runs)
+    gaps.push(...new Set(own.filter(({ input }) => !input).map((call) => whyNoInput(call, run))));
+}
+
+async function readAgain(
+  { machine }: Context,
+  file: string,
+  format: string,
+  listener: ContentListener,
+): Promise<void> {
+  const path = pathOf(machine, file);
+  await readFile({ path, name: file, chunks: fileChunks(path), listener }, formatNamed(format));
+}
+
+async function readStored({ machine }: Context, file: string, listener: ContentListener): Promise<void> {
+  await (await import('../store/sync/parse.js')).replayStored(machine, file, listener);
+}

@@ -1,0 +1,111 @@
+/** Turns a call's content into lines that are safe to print: no control characters, no credentials, and not too many. */
+
+import { MASK } from '../trace/credentials.js';
+import { maskCredentials } from '../trace/mask.js';
+import { printable } from '../trace/names.js';
+import { counted, shellWord } from '../trace/wording.js';
+import type { CallArguments, ShownCall } from './shown.js';
+
+export interface Excerpt {
+  lines: string[];
+  /** Something is left out that the full form has. */
+  cut: boolean;
+}
+
+const BRIEF = { lines: 12, resultLines: 3, characters: 600, otherCharacters: 200 };
+/** A terminal's escape sequences, whole, so that their parameters don't stay behind as text. */
+const ESCAPES = /\p{Cc}(?<=[^\t\n\r])(?:\[[0-?]*[ -/]*[@-~]|\][^\p{Cc}]{0,2000}\p{Cc}\\?)/gu;
+
+/** Hidden characters go first, since one could split a token. A lone carriage return would hide what came before it. */
+export function safeText(text: string): string {
+  return maskCredentials(printable(text.replace(ESCAPES, '').replace(/\r\n?/g, '\n'), '\n\t', ''));
+}
+
+function textOf(value: unknown): string {
+  if (typeof value === 'string') return value;
+  try {
+    return JSON.stringify(value) ?? '';
+  } catch {
+    return '(nested too deeply to print)';
+  }
+}
+
+const entriesOf = (value: unknown): [string, unknown][] | null =>
+  typeof value === 'object' && value !== null && !Array.isArray(value) ? Object.entries(value) : null;
+
+/** The value goes through the masking under its name, which may be all that gives it away. */
+function fieldText(name: string, value: unknown): string {
+  const isSecret = typeof value === 'string' && safeText(`${name}="${'x'.repeat(8)}"`).includes(MASK);
+  return safeText(`${name}: ${isSecret ? MASK : textOf(value)}`);
+}
+
+/** The command, or else the arguments with the path or address first. */
+export function inputExcerpt(input: CallArguments, full: boolean): Excerpt {
+  const { args, command, paths, addresses, forSecretFile } = input;
+  const line = typeof command === 'string' || command === null ? command : command.map(shellWord).join(' ');
+  const subjects = new Set<unknown>([...paths, ...addresses]);
+  const fields = (entriesOf(args) ?? []).filter(([, value]) => value !== line && value !== command);
+  const first = fields.filter(([, value]) => subjects.has(value));
+  const others = fields.filter(([, value]) => !subjects.has(value));
+  const texts = (some: typeof fields): string[] => some.map(([name, value]) => fieldText(name, value));
+  if (line !== null) {
+    // A switch such as `dangerouslyDisableSandbox` can be the very reason that the call is shown.
+    const switches = fields.filter(
+      ([name, value]) => full || value === true || /permission|dir$|cwd/i.test(name),
+    );
+    const shown = bounded(`$ ${safeText(line).trim()}`, full ? Infinity : BRIEF.lines);
+    return { ...shown, lines: [...shown.lines, ...texts(switches).flatMap(linesOf)] };
+  }
+  if (forSecretFile) {
+    const rest =
+      others.length > 0 || first.length === 0 ? ['(the rest is not shown: it may be the secret)'] : [];
+    return { lines: [...(first.length > 0 ? texts(first) : paths.map(safeText)), ...rest], cut: false };
+  }
+  if (!entriesOf(args)) return bounded(safeText(textOf(args)), full ? Infinity : BRIEF.lines);
+  if (full) return { lines: texts([...first, ...others]).flatMap(linesOf), cut: false };
+  const whole = [...texts(first), ...texts(others)];
+  const short = whole.map((text, at) =>
+    shortened(text.replace(/\s*\n\s*/g, ' ↵ '), at < first.length ? BRIEF.characters : BRIEF.otherCharacters),
+  );
+  const shown = bounded(short.join('\n'), BRIEF.lines);
+  return { ...shown, cut: shown.cut || short.some((text) => text.endsWith(' more characters]')) };
+}
+
+/** In brief, only why a call did not go through. */
+export function outputExcerpt({ output, outcome, callClass }: ShownCall, full: boolean): Excerpt {
+  if (output === undefined || (!full && outcome !== 'failed' && outcome !== 'refused'))
+    return { lines: [], cut: false };
+  // No pattern can tell what in a secret file is the secret, and a failed command may have printed some.
+  if (callClass.secrets.length > 0 && outcome !== 'refused')
+    return { lines: ['(the result is not shown: it may hold the secret)'], cut: false };
+  const text = safeText(resultText(output)).trim();
+  return full ? bounded(text, Infinity) : bounded(text.replace(/\n\s*\n/g, '\n'), BRIEF.resultLines);
+}
+
+/** Many results are a list of blocks of text. */
+function resultText(output: unknown): string {
+  const blocks: unknown[] = Array.isArray(output) ? output : [];
+  const texts = blocks.map((block) => entriesOf(block)?.find(([name]) => name === 'text')?.[1] ?? block);
+  return (blocks.length > 0 ? texts : [output]).map(textOf).join('\n');
+}
+
+const linesOf = (text: string): string[] => (text === '' ? [] : text.split('\n'));
+
+function shortened(line: string, most: number): string {
+  const rest = line.length - most;
+  return rest > 40
+    ? `${printable(line.slice(0, most), '\t', '')}… [${counted(rest, 'more character')}]`
+    : line;
+}
+
+/** The beginning and the end, since a long command mostly ends with what it is for. */
+function bounded(text: string, most: number): Excerpt {
+  const all = linesOf(text);
+  if (most === Infinity) return { lines: all, cut: false };
+  const last = Math.ceil(most / 3);
+  const left = all.length - most;
+  const kept =
+    left > 1 ? [...all.slice(0, most - last), `… [${counted(left, 'more line')}]`, ...all.slice(-last)] : all;
+  const lines = kept.map((line) => shortened(line, BRIEF.characters));
+  return { lines, cut: left > 1 || lines.some((line, at) => line !== kept[at]) };
+}

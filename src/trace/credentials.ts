@@ -1,0 +1,33 @@
+/**
+ * What a credential looks like, and what one is called. Names in events, saved settings and masked text are all judged
+ * by these. The hook loads this file, so the patterns for running text are in mask.ts.
+ */
+
+/** Stands where a credential was. */
+export const MASK = '<credential>';
+
+/** The start of an address whose rest is the credential. */
+export const CREDENTIAL_ADDRESS =
+  /hooks\.slack\.com\/(?:services|workflows|triggers)\/|discord(?:app)?\.com\/api\/webhooks\/|api\.telegram\.org\/bot(?=\d)/;
+
+/** In any letter case, because a host has lost its own. */
+const ISSUED_TOKEN =
+  /(?:^|[^a-z0-9])(?:(?:gh[pousr]_|github_pat_|gl(?:pat|rt|dt)-|[srp]k_(?:live|test)_|sk-(?:ant-|proj-)|xox[a-z]-|xapp-\d|aiza|ya29\.|pypi-age|do[opr]_v1_|shp(?:at|ss)_|hv[sb]\.|lin_api_|dckr_pat_|whsec_|eyj)[\w-]{12}|(?:sk-|npm_|hf_|gsk_|xai-|ntn_)(?=[a-z]*\d|[a-z]{28})[a-z0-9]{16}|a[ks]ia[a-z2-7]{16}(?![a-z0-9]))/i;
+const SECRET_NAME =
+  /(?:pass(?:word|wd|phrase)|secret|token|(?:api|access|secret|private)[_-]?key|sshpass|_pwd|(?:^|[_.-])(?:pass|pw|pin|auth|authorization|bearer))(?:_?\d+)?$/i;
+
+/** Whether it holds a token with the prefix of a well-known issuer. */
+export function holdsToken(text: string): boolean {
+  return text.length >= 16 && ISSUED_TOKEN.test(text);
+}
+
+/** Whether a variable, option or key of this name holds a credential, and not the path or address of one. */
+export function isSecretName(name: string): boolean {
+  return SECRET_NAME.test(name);
+}
+
+/** Whether the word after this one is a credential that a space cut off: `TOKEN=`, `Bearer`, `--password`. */
+export function awaitsSecret(word: string): boolean {
+  if (/(?:^|[\s:])(?:Bearer|Basic)$/.test(word)) return true;
+  return /^--|[=:]$/.test(word) && !word.startsWith('--no-') && isSecretName(word.replace(/[=:]$/, ''));
+}

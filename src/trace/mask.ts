@@ -1,0 +1,143 @@
+/** Takes the credentials out of a command or any other text, and leaves the rest readable. */
+
+import { CREDENTIAL_ADDRESS, holdsToken, isSecretName, MASK } from './credentials.js';
+import { isBase64Token, looksGenerated } from './plausible.js';
+
+/** In quotes, which may themselves be escaped, as in JSON within a command. A cut-off text may lack the last one. */
+const QUOTED = String.raw`"(?:[^"\\\n]|\\.){0,4096}"|'[^'\n]{0,4096}'|\\"[^"\n]{0,4096}?\\"|\x60[^\x60\n]{0,4096}\x60`;
+/** A word of a command. A sign that could end it is part of it when more of the word follows. */
+const BARE = String.raw`(?:\\?["'])?(?:[^\s"'\x60;&|,)}\\]|[;&|,)}](?=\w)|\\[^"'\n])+`;
+const VALUE = `(?<value>${QUOTED}|${BARE})`;
+const NAME = String.raw`(?<![\w.-])(?<name>[\w.-]{1,100})`;
+const CLOSING_QUOTE = String.raw`(?:\\?["'])?`;
+const SPACE = String.raw`(?:[ \t]|\\\n){1,40}`;
+/** Within one command, which a backslash can continue on the next line. */
+const LATER = String.raw`(?:[^\n|;&]|(?<=\\)\n|&(?=\w)){0,1000}?`;
+
+/** A variable, a placeholder or code, which only says where the credential comes from. */
+const REFERENCE =
+  /^(?:\$(?:[A-Z_][A-Z\d_]*|[a-z_]+|\d|env:\w+)$|\$\(|\$\{[^:}]*(?:\}|$|:[?+]|:-\}?$)|%\w+%$|\{\{|\{[\w.:]+\}?$|<[\w -]+>?$|\*+$|\.{3}$|(?:process\.env|os\.environ|os\.getenv|import\.meta|secrets|self|this)\b)/;
+const CODE =
+  /^(?:[[{(=>|]|[A-Za-z_][\w.]*[([<]|(?:true|false|null|nil|none|undefined|yes|no|on|off|str|string|int|number|bool|boolean|any|await|new|read|write|required|optional|[01])[?:.]?$)/i;
+/** These name a credential in some places, and something harmless in most. */
+const DOUBTFUL_NAME =
+  /key|secret|token|cred|sig(?:nature)?$|session|salt|cookie|pwd$|(?:^|_)(?:pat|dsn|code)$/i;
+const HARMLESS_NAME =
+  /pub(?:lic|lishable)?[_-]?key|(?:path|file|dir|name|url|session[_-]?id|cache[_-]?key)$/i;
+
+function isSecretValue(name: string, value: string): boolean {
+  if (isSecretName(name) || /^(?:Pwd|pwd|[A-Z\d_]+_(?:KEY|PAT))$/.test(name))
+    return !HARMLESS_NAME.test(name) && !/^(?:~|\.{1,2})?\/[a-z.][\w.-]*\/[\w./-]*$/.test(value);
+  const couldBe = DOUBTFUL_NAME.test(name) && !HARMLESS_NAME.test(name) && /^[\w+/=%.~-]{12,}$/.test(value);
+  return couldBe && (isBase64Token(value) || (!value.includes('/') && looksGenerated(value)));
+}
+
+/** Programs with a flag that takes a password, which is too short to tell by its name. */
+const PASSWORD_FLAGS: readonly [programs: string, flag: string][] = [
+  [String.raw`mysql\w*|mariadb[\w-]*|7z[az]?|(?:un)?rar`, '-p'],
+  [
+    String.raw`(?:docker|podman|buildah|skopeo|helm registry|oras|az|oc|cf) login|mongo\w*|twine`,
+    `-p${SPACE}`,
+  ],
+  ['sshpass', `(?<=sshpass )-p(?:${SPACE})?`],
+  ['redis-cli|valkey-cli', `-a${SPACE}`],
+  [String.raw`sqlcmd|bcp|(?:un)?zip|mosquitto_\w+|ipmitool`, `-P(?:${SPACE})?`],
+  [String.raw`ldap\w+|security add-\w+-password`, `-w${SPACE}`],
+  [String.raw`security [\w-]+-keychain`, `-p${SPACE}`],
+  ['openssl', `(?:-[kK]${SPACE}|pass:)`],
+  ['ssh-keygen', `-[NP]${SPACE}`],
+  ['keytool|jarsigner', `-\\w*(?:store|key)pass${SPACE}`],
+  ['gh secret set', `(?:-b|--body)(?:=|${SPACE})`],
+  ['curl', `(?:-b|--cookie)${SPACE}(?=["']?[\\w.-]+=)`],
+  ['htpasswd', String.raw`-\w*b\w*(?: [^\s|;&>]+){1,2} `],
+];
+
+/** The `value` of each match is masked. Where there is a `name`, only if that makes it a credential. */
+const SIGNS: readonly RegExp[] = [
+  /-----BEGIN [A-Z\d ]{0,40}PRIVATE KEY(?: BLOCK)?-----(?<value>[\s\S]*?)(?=-----END |$)/dg,
+  /\b(?:authorization["']?[ \t]?[:=][ \t]?["']?(?:bearer|basic|token|digest|negotiate|bot|api-?key|aws4[\w-]+) |(?<![\w.])(?:set-)?cookie: ?(?=[\w.-]+=))(?<value>(?:[^\n"'\\]|(?<==)"[^"\s]*"(?=[;,]))+)/dgi,
+  /\b(?:Bearer|Basic) (?<value>(?=[\w+/.~-]{0,200}[\d=])[\w+/=.~-]{8,})/dg,
+  // A password may hold any sign, so it runs to the last @. A port and a path are no password.
+  /:\/\/[^\s/:"'\x60]{0,200}:(?!\d+[/?#,])(?<value>[^\s"'\x60]{1,300}?)@(?=[\w[$%{][^\s@/"'\x60]*(?:[\s/"'\x60]|$))/dg,
+  /:\/\/(?<value>(?=[\w-]{0,200}\d)[\w-]{16,200})(?::[\w-]*)?@/dg,
+  /(?<![\w-])[\w-]{1,64}:(?<value>[^\s"'@]{1,200})@(?:tcp|unix)\(/dg,
+  /\b(?:sqlplus|expdp|impdp) (?:-\w+ )?\w+\/(?<value>[^\s@]+)/dg,
+  new RegExp(`(?:${CREDENTIAL_ADDRESS.source})(?<value>[\\w/:-]+)`, 'dg'),
+  /[?&](?<name>[\w.-]{1,100})=(?<value>[^\s"'\x60&#\\)]+)/dg,
+  // A whole line of an env file, YAML or INI, whose value may have spaces and any signs.
+  /^[ \t]{0,40}(?:\d{1,7}[\t→:]|[+-] ?)?(?<name>[\w.-]{1,100})(?:: | = )(?<value>[^\s"'\x60](?:[^\n]*[^\s,;])?)/dgm,
+  new RegExp(
+    String.raw`${NAME}${CLOSING_QUOTE}\]?(?:=|[ \t]{1,8}(?::?=|=>)[ \t]{0,8}|:[ \t]{0,8}(?=\\?["'])|: )(?=${VALUE})`,
+    'dg',
+  ),
+  /["'](?<name>[\w-]{1,100}):(?<value>[^\s"':/][^\s"']*)["']/dg,
+  new RegExp(
+    String.raw`(?<![\w-])--?(?!no-)(?<name>\w[\w-]{2,60})(?:${SPACE}|["'], ?)(?!["']?[-<>])(?=${VALUE})`,
+    'dg',
+  ),
+  new RegExp(
+    String.raw`\b(?:set|setx|setenv|config)(?: --?[\w-]+){0,3} ["']?(?:\S{0,200}[:/])?${NAME}["']? (?![-=<>])${VALUE}`,
+    'dg',
+  ),
+  new RegExp(
+    String.raw`\b(?:name|key)["']?: ?["']?(?<name>[\w.-]{1,100})["']?,?\s{0,40}["']?value["']?: ?${VALUE}`,
+    'dgi',
+  ),
+  /<(?<name>[\w.-]{1,100})>(?<value>[^<\n]+)<\//dg,
+  new RegExp(
+    String.raw`\b(?:curl|wget|https?|xh|smbclient)\b${LATER}(?<=\s)(?:-[A-Za-z]{0,5}[uU]|-a|--(?:proxy-)?user)(?:=|${SPACE})?(?:"[^\s":]*:(?<value>[^"\n]+)|'[^\s':]*:(?<single>[^'\n]+)|[^\s:%"']*[:%](?!//)(?<bare>${QUOTED}|${BARE}))`,
+    'dg',
+  ),
+  ...PASSWORD_FLAGS.map(
+    ([programs, flag]) =>
+      new RegExp(String.raw`\b(?:${programs})\b${LATER}(?<=\s)${flag}(?!-)${VALUE}`, 'dg'),
+  ),
+  new RegExp(
+    String.raw`\b(?:echo|printf)(?: -\w+| ["']%s\S{0,3})? ${VALUE} ?\|${LATER}(?:--password-stdin|--with-token|sudo -\w*S|chpasswd|\bpasswd|secrets? (?:set|put|create))`,
+    'dg',
+  ),
+  new RegExp(String.raw`(?:--password-stdin|--with-token|sudo -\w*S)${LATER}<<< ?${VALUE}`, 'dg'),
+  new RegExp(
+    String.raw`\b(?:identified (?:with \w+ )?by|password|ConvertTo-SecureString(?: -String)?) (?<value>${QUOTED})`,
+    'dgi',
+  ),
+  new RegExp(String.raw`\b(?:login \S+\s{1,20}password|requirepass|vault login) (?!-)${VALUE}`, 'dg'),
+];
+
+/** Punctuation around a token is no part of it. */
+const WORD = /[\w-]{16,}(?:\.[\w-]{6,}){0,4}/g;
+const BASE64 = /(?<![\w+/.-])[A-Za-z\d+/]{32,}={0,2}(?![\w+/-]|\.\w)/g;
+
+type Stretch = [start: number, end: number];
+
+export function maskCredentials(text: string): string {
+  const stretches = [...SIGNS.flatMap((sign) => marked(text, sign)), ...tokensIn(text)];
+  let [masked, done] = ['', 0];
+  for (const [start, end] of stretches.sort(([a], [b]) => a - b)) {
+    if (start > done || masked === '') masked += text.slice(done, start) + MASK;
+    done = Math.max(done, end);
+  }
+  return masked + text.slice(done);
+}
+
+function marked(text: string, sign: RegExp): Stretch[] {
+  return [...text.matchAll(sign)].flatMap(({ groups, indices }): Stretch[] => {
+    const { value, single, bare } = indices?.groups ?? {};
+    const [from, to] = value ?? single ?? bare ?? [0, 0];
+    const [quote = ''] = /^\\?["'`]/.exec(text.slice(from, to)) ?? [];
+    const [start, end] = [from + quote.length, to - (text.endsWith(quote, to) ? quote.length : 0)];
+    const secret = text.slice(start, end);
+    if (secret.trim() === '' || REFERENCE.test(secret)) return [];
+    const name = groups?.name;
+    if (name === undefined) return [[start, end]];
+    return isSecretValue(name, secret) && (quote !== '' || !CODE.test(secret)) ? [[start, end]] : [];
+  });
+}
+
+/** Those that give themselves away wherever they stand: by an issuer's prefix, or as a long random text. */
+function tokensIn(text: string): Stretch[] {
+  return [
+    ...[...text.matchAll(WORD)].filter(([word]) => holdsToken(word)),
+    ...[...text.matchAll(BASE64)].filter(([word]) => /[a-z]/.test(word) && isBase64Token(word)),
+  ].map(({ 0: word, index }) => [index, index + word.length]);
+}
