@@ -91,8 +91,11 @@ export async function updateBaseline<Change extends { baseline: Baseline }>(
 /** An id is looked up in runs, so the command names the same ones again. */
 export function acceptHint(choice: RunSelection & BaselineChoice): ApprovalHint {
   const words = [...selectionWords(choice), ...flagWords({ from: choice.from, baseline: choice.baseline })];
-  return (id, rule) =>
-    rule === 'rejected'
+  return (id, rule) => {
+    if (rule === 'not_covered')
+      return 'Run agent-certify learn on the runs that the baseline was learned from, and review what it adds.';
+    return rule === 'rejected'
       ? 'Take it away from the agent. To lift the rejection, accept this finding with --force.'
       : ['agent-certify baseline accept', id, ...words.map(shellWord)].join(' ');
+  };
 }

@@ -3,7 +3,7 @@ import { basename, resolve } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { classifierOf, configuredClassification } from '../certify/classification.js';
 import { describeCertificate } from '../certify/difference.js';
-import { draftOf, refuseUnread, stillRejected, validityFrom } from '../certify/draft.js';
+import { acceptUnresolved, draftOf, refuseUnread, stillForbidden, validityFrom } from '../certify/draft.js';
 import { seal } from '../certify/envelope.js';
 import { defaultKeyPath, loadPrivateKey, loadPublicKeys } from '../certify/key-files.js';
 import type { PrivateKey, PublicKey } from '../certify/keys.js';
@@ -53,6 +53,8 @@ export interface CertifyOptions extends RunSelection, PolicyChoice, TrustOptions
   validDays?: number;
   /** A trusted certificate to renew. It keeps all that this one says, and adds the runs or folder that are named. */
   extend?: string;
+  /** Unresolved destinations, such as `?:curl`, to permit to the roles that reach them in the runs. */
+  accept?: readonly string[];
   /** Says what would be signed. It reads no private key and writes nothing. */
   dryRun?: boolean;
 }
@@ -105,7 +107,7 @@ async function issue(
   const payload = payloadOf(options.name ?? usualName(context, previous), predicate);
   const file = path === null ? '-' : displayPath(context.machine, path);
   const own = holdToOwnPolicy({ predicate, file }, verdicts, trust.now);
-  const findings = [...own.findings, ...unreadFindings(own.unread), ...stillRejected(predicate, runs)];
+  const findings = [...own.findings, ...unreadFindings(own.unread), ...stillForbidden(predicate, runs)];
   // Reading it back makes sure that nothing is signed which `verify` would not understand.
   const statement = parseStatement(payload, file);
   return {
@@ -135,7 +137,13 @@ async function gather(given: Context, options: CertifyOptions, base: Predicate |
   const unread = unreadOf(context, options, found, granted);
   refuseUnread(notAllowed(unread));
   const runs = found?.training ?? [];
-  const baseline = found ? learnBaseline(runs, start ?? undefined) : start;
+  if (!found && options.accept?.length)
+    throw new AgentCertifyError('usage', '--accept goes with the runs that reach the destination', {
+      hint: 'Name their traces. For a baseline, use agent-certify baseline accept.',
+    });
+  const baseline = found
+    ? acceptUnresolved(learnBaseline(runs, start ?? undefined), runs, options.accept ?? [])
+    : start;
   const content = draftOf({ base, baseline, runs, declared: granted?.declared ?? null, policy, classes });
   return { content, runs, verdicts: found?.verdicts ?? [], unread };
 }

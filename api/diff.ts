@@ -1,7 +1,9 @@
 import type { FoundRun } from '../parsers/batch/reduce.js';
 import { statIfPresent } from '../parsers/read/walk.js';
 import { BASELINE_TYPE } from '../src/baseline/baseline.js';
+import { withAccepted } from '../src/baseline/decide.js';
 import { diffSides, type Side } from '../src/baseline/diff.js';
+import { unresolvedIn } from '../src/baseline/footprint.js';
 import { learnBaseline } from '../src/baseline/learn.js';
 import type { DiffResult } from '../src/baseline/result.js';
 import type { Pictured } from '../src/scan/picture.js';
@@ -68,7 +70,9 @@ async function readSide(context: Context, selection: RunSelection): Promise<Side
     };
   const found = await reduceRuns(context, selection, { training: toTrainingRun(context) });
   const unread = unreadOf(context, selection, found);
-  return { path, baseline: learnBaseline(found.training), runs: found.training, unread, found: found.runs };
+  // Traces approve nothing, and an unresolved destination that both sides show is no change.
+  const baseline = withAccepted(learnBaseline(found.training), unresolvedIn(found.training));
+  return { path, baseline, runs: found.training, unread, found: found.runs };
 }
 
 async function isBaseline(path: string): Promise<boolean> {

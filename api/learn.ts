@@ -1,6 +1,10 @@
 import { statIfPresent } from '../parsers/read/walk.js';
-import { type Baseline, compareWithBaseline } from '../src/baseline/baseline.js';
+import { type Baseline, compareWithBaseline, permittedBy } from '../src/baseline/baseline.js';
+import { withAccepted } from '../src/baseline/decide.js';
+import { unresolvedIn } from '../src/baseline/footprint.js';
+import { rejects } from '../src/baseline/grant.js';
 import { emptyBaseline, learnBaseline, retiredFrom } from '../src/baseline/learn.js';
+import { holderOf } from '../src/baseline/permitted.js';
 import type { LearnResult } from '../src/baseline/result.js';
 import { descriptorNamed } from '../src/system/atomic.js';
 import { displayPath } from '../src/system/machine.js';
@@ -38,12 +42,20 @@ export async function learn(options: LearnOptions = {}): Promise<LearnResult> {
   const { earlier, start, baseline } = await (dryRun ? addRuns() : updateBaseline(context, output, addRuns));
 
   const added = baseline.runs.length - start.runs.length;
-  const drift = earlier ? compareWithBaseline(earlier, training, hint).findings : [];
+  const unresolved = unresolvedIn(training);
+  const holds = holderOf(permittedBy(baseline));
+  // What a baseline of version 1 did not cover is approved now, so it is listed like any other change.
+  const before =
+    earlier && withAccepted({ ...earlier, learned: { ...earlier.learned, legacy: false } }, unresolved);
+  const drift = before ? compareWithBaseline(before, training, hint).findings : [];
   return {
     ...summariseBaseline(baseline, displayPath(context.machine, baselinePath(context, options.output))),
     written: !options.dryRun,
     runs: { added, known: training.length - added },
     findings: drift.filter(({ runs }) => runs.length > 0),
+    unresolved: unresolved.filter(
+      (held) => !holds(held) && !baseline.decisions.rejected.some((each) => rejects(each, held)),
+    ),
     retired: earlier ? retiredFrom(earlier, baseline) : [],
     unread: unreadOf(context, options, found),
   };
@@ -52,7 +64,7 @@ export async function learn(options: LearnOptions = {}): Promise<LearnResult> {
 function hint(_id: string, rule: string): string {
   return rule === 'rejected'
     ? 'It stays rejected.'
-    : 'Learning permits it. To forbid it, reject the tool, link or host in the baseline.';
+    : 'Learning permits it. To forbid it, reject the tool, link, host, effect or mode in the baseline.';
 }
 
 /** An empty file, as `mktemp` leaves, or a device holds nothing that could be lost. */

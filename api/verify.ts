@@ -7,17 +7,20 @@ import {
   unansweredRules,
 } from '../certify/check.js';
 import { classifierOf } from '../certify/classification.js';
+import { acceptFlags } from '../certify/draft.js';
 import type { CertifiedPart, VerifyResult } from '../certify/result.js';
 import type { Certificate } from '../certify/trust.js';
 import type { FoundRun } from '../parsers/batch/reduce.js';
 import type { RunSet } from '../parsers/batch/runs.js';
 import type { RunVerdict } from '../policy/verdict.js';
 import type { Footprint } from '../src/baseline/footprint.js';
+import { runInVersion1 } from '../src/baseline/version-1.js';
 import type { ApprovalHint } from '../src/baseline/wording.js';
 import type { Pictured } from '../src/scan/picture.js';
 import { findProject } from '../src/system/project.js';
 import { AgentCertifyError } from '../src/trace/errors.js';
 import { isAtLeast, mergeFindings } from '../src/trace/finding.js';
+import type { Run } from '../src/trace/run.js';
 import { unreadFindings } from '../src/trace/unread.js';
 import { shellWord } from '../src/trace/wording.js';
 import { type FailOn, failOnLevel } from './config.js';
@@ -110,11 +113,15 @@ export async function verify(options: VerifyOptions = {}): Promise<Pictured<Veri
 /** From the traces themselves, never from a copy that is kept of them. */
 async function readRuns(
   context: Context,
-  { predicate: { policy } }: Certificate,
+  { predicate: { policy, permitted } }: Certificate,
   options: VerifyOptions,
   now: number,
 ): Promise<RunSet<FoundRun> & { footprints: Footprint[]; verdicts: RunVerdict[] }> {
-  const reducers = { footprints: toFootprint(context), verdicts: policy && toVerdict(context, policy, now) };
+  const judge = policy && toVerdict(context, policy, now);
+  // The rules that version 1 signed were met by what it could see.
+  const verdicts =
+    judge && permitted.legacy ? { ...judge, reduce: (run: Run) => judge.reduce(runInVersion1(run)) } : judge;
+  const reducers = { footprints: toFootprint(context), verdicts };
   try {
     return await reduceRuns(context, { ...options, store: false }, reducers);
   } catch (cause) {
@@ -135,8 +142,11 @@ function runWords(options: VerifyOptions): string[] {
 
 function approval({ file }: Certificate, words: readonly string[]): ApprovalHint {
   const command = ['agent-certify', 'certify', ...words, '--extend', file, '--key', 'KEY'];
-  return (_id, rule) =>
-    rule === 'rejected'
+  return (_id, rule, unresolved) => {
+    if (rule === 'not_covered')
+      return 'Certify afresh, without --extend: from runs, or from a baseline that was learned again.';
+    return rule === 'rejected'
       ? 'Take it away from the agent. To permit it, lift the rejection in the baseline and certify that.'
-      : command.map(shellWord).join(' ');
+      : [...command, ...acceptFlags(unresolved)].map(shellWord).join(' ');
+  };
 }

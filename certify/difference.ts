@@ -4,6 +4,7 @@ import type { Exception } from '../policy/kind.js';
 import { type Rule, ruleText } from '../policy/policy.js';
 import { describeGrant } from '../src/baseline/grant.js';
 import { grantsOf } from '../src/baseline/permitted.js';
+import { NOT_IN_VERSION_1 } from '../src/baseline/version-1.js';
 import { addedDeclared } from '../src/declared/compare.js';
 import { describeDeclared } from '../src/declared/wording.js';
 import { nodeName } from '../src/graph/nodes.js';
@@ -51,9 +52,13 @@ function linesOf(predicate: Predicate): { grants: string[]; limits: string[] } {
     limits: [
       ...(runs ? ['the check of runs'] : []),
       ...(declared ? ['the check of declared configuration'] : []),
-      ...permitted.roles.flatMap(({ id, gates }) =>
-        (gates ?? []).map((gate) => `${nodeName(id)} acts only after ${nodeName(gate)}`),
-      ),
+      ...(runs && !permitted.legacy ? [`the check of ${NOT_IN_VERSION_1}`] : []),
+      ...permitted.roles.flatMap(({ id, gates, unknownGates }) => [
+        ...(gates ?? []).map((gate) => `${nodeName(id)} acts only after ${nodeName(gate)}`),
+        ...(unknownGates ?? gates ?? []).map(
+          (gate) => `${nodeName(id)} uses unclassified tools only after ${nodeName(gate)}`,
+        ),
+      ]),
       ...permitted.rejections.map((rejection) => `the rejection of ${describeGrant(rejection)}`),
       ...rules.map((rule) => `rule ${ruleLine(rule)}`),
     ],

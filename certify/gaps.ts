@@ -5,17 +5,23 @@ import { type Finding, findingId } from '../src/trace/finding.js';
 import { listed } from '../src/trace/wording.js';
 import type { Predicate } from './statement.js';
 
-type Blindness = NonNullable<Predicate['runs']>['missing'][number];
+export type Blindness = NonNullable<Predicate['runs']>['missing'][number];
 
 const BLIND_SPOTS: [Blindness, string][] = [
   ['tools', 'which tools were called'],
   ['arguments', 'which hosts and secret files were reached'],
+  ['effects', 'which effects the calls had'],
   ['delegation', 'which roles reached which'],
   ['offers', 'which tools were offered'],
+  ['mode', 'the permission mode'],
 ];
 
 export function blindnessOf({ run, recordsOffers }: Footprint): Blindness[] {
-  return recordsOffers ? run.missing : [...run.missing, 'offers'];
+  return [
+    ...run.missing,
+    ...(recordsOffers ? [] : ['offers' as const]),
+    ...(run.permissionMode ? [] : ['mode' as const]),
+  ];
 }
 
 /** A warning, unless the certified traces could not show it either. Certified tools must always be shown. */
@@ -23,7 +29,11 @@ export function blindSpotFindings({ runs, permitted }: Predicate, checked: reado
   return BLIND_SPOTS.flatMap(([aspect, question]): Finding | [] => {
     const blind = checked.filter((each) => blindnessOf(each).includes(aspect)).map(({ run }) => run);
     const certified = !runs?.missing.includes(aspect) || (aspect === 'tools' && permitted.tools.length > 0);
-    if (blind.length === 0 || (!certified && aspect === 'offers')) return [];
+    const isIdle =
+      (aspect === 'offers' && !certified) ||
+      (aspect === 'mode' && permitted.modes.length === 0) ||
+      ((aspect === 'effects' || aspect === 'mode') && permitted.legacy);
+    if (blind.length === 0 || isIdle) return [];
     const formats = listed([...new Set(blind.map(({ format }) => format))]);
     const message = `Not checked: ${question}. The ${formats} trace does not show it.`;
     const hint = certified

@@ -5,7 +5,7 @@ import canonicalize from 'canonicalize';
 import { z } from 'zod';
 import { parseJson } from '../parsers/read/json.js';
 import { policySchema } from '../policy/load.js';
-import { permittedSetSchema } from '../src/baseline/file.js';
+import { permittedSetSchema, permittedSetV1, upgradeSet } from '../src/baseline/file.js';
 import { declaredSchema } from '../src/declared/schema.js';
 import { CAPABILITIES } from '../src/graph/capabilities.js';
 import { EFFECTS } from '../src/trace/effects.js';
@@ -14,7 +14,8 @@ import { ASPECTS } from '../src/trace/run.js';
 import { untrusted } from './envelope.js';
 
 const STATEMENT_TYPE = 'https://in-toto.io/Statement/v1';
-const PREDICATE_TYPE = 'urn:agent-certify:topology:v1';
+const PREDICATE_TYPE = 'urn:agent-certify:topology:v2';
+const PREDICATE_TYPE_V1 = 'urn:agent-certify:topology:v1';
 
 const name = z.string().regex(/^\P{Cc}*$/u);
 const sha256 = z.string().regex(/^[0-9a-f]{64}$/);
@@ -29,7 +30,9 @@ const predicateSchema = z.strictObject({
   runs: z
     .strictObject({
       clients: z.array(name),
-      missing: z.array(z.enum([...ASPECTS, 'offers'])).describe('What some of their traces could not tell.'),
+      missing: z
+        .array(z.enum([...ASPECTS, 'offers', 'mode']))
+        .describe('What some of their traces could not tell.'),
       settled: z.strictObject({ runs: count, surprising: count, share: count, needsMoreRuns: z.boolean() }),
     })
     .nullable()
@@ -58,12 +61,20 @@ const predicateSchema = z.strictObject({
   }),
 });
 
-export const statementSchema = z.strictObject({
+const current = z.strictObject({
   _type: z.literal(STATEMENT_TYPE),
   subject: z.tuple([z.strictObject({ name, digest: z.strictObject({ sha256 }) })]),
   predicateType: z.literal(PREDICATE_TYPE),
   predicate: predicateSchema,
 });
+
+export const statementSchema = z.discriminatedUnion('predicateType', [
+  current.extend({
+    predicateType: z.literal(PREDICATE_TYPE_V1),
+    predicate: predicateSchema.extend({ permitted: permittedSetV1 }),
+  }),
+  current,
+]);
 
 export type Predicate = z.infer<typeof predicateSchema>;
 
@@ -101,7 +112,11 @@ export function parseStatement(payload: Buffer, file: string): Statement {
   const [subject] = data.subject;
   if (subject.digest.sha256 !== sha256Of(canonicalBytes(data.predicate.permitted)))
     throw untrusted(file, "its subject's digest is not that of its permitted set");
-  return { id: sha256Of(payload), name: subject.name, predicate: data.predicate };
+  const predicate =
+    data.predicateType === PREDICATE_TYPE
+      ? data.predicate
+      : { ...data.predicate, permitted: upgradeSet(data.predicate.permitted) };
+  return { id: sha256Of(payload), name: subject.name, predicate };
 }
 
 /** Half a surrogate pair has no canonical form. */

@@ -31,7 +31,7 @@ function decisionCommand(name: 'accept' | 'reject', description: string): Comman
   return subcommand(name, description)
     .argument(
       '<subject>',
-      'a finding id, tool, host, mcp:SERVER, agent:ROLE, or a link such as "main -> WebFetch"',
+      'a finding id, tool, host, effect:NAME, mode:NAME, mcp:SERVER, agent:ROLE, or a link such as "main -> WebFetch"',
     )
     .withSelection()
     .withOutput()
@@ -39,6 +39,7 @@ function decisionCommand(name: 'accept' | 'reject', description: string): Comman
       `baseline ${name} new_tool-1a2b3c4d`,
       `baseline ${name} "Explore -> Bash"`,
       `baseline ${name} host:example.com`,
+      `baseline ${name} "main -> effect:publishes"`,
     )
     .action(async (subject: string, paths: string[], flags: Flags<DecisionOptions>) => {
       const decide = (await import('../../api/baseline.js'))[`${name}InBaseline`];

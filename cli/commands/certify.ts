@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import type { CertifyOptions } from '../../api/certify.js';
 import { askPassphrase } from '../confirm.js';
-import { command, type Flags, optionsOf, positiveInteger } from '../flags.js';
+import { collect, command, type Flags, optionsOf, positiveInteger } from '../flags.js';
 import { printReport, writeOutput } from '../output.js';
 
 export function certifyCommand(): Command {
@@ -14,6 +14,11 @@ export function certifyCommand(): Command {
     .withPolicy('sign')
     .option('--valid-days <n>', 'how long it holds (default: 90)', positiveInteger)
     .option('--extend <cert>', 'renew this trusted certificate, adding only what is named')
+    .option(
+      '--accept <destination>',
+      "permit an unresolved one of the runs, such as '?:curl'; repeatable",
+      collect,
+    )
     .option('--dry-run', 'show what would be signed; needs no private key')
     .withFormat('what is signed', ['text', 'json', 'markdown'])
     .withAllowUnread()

@@ -11,6 +11,8 @@ const DRIFT: Record<DriftRule, true> = {
   new_host: true,
   secret_read: true,
   new_capability: true,
+  new_effect: true,
+  new_mode: true,
   gate_skipped: true,
   rejected: true,
 };

@@ -74,6 +74,7 @@ type CallRow = [
       'effects',
       'writeEffects',
       'zones',
+      'outright',
     ]
   >,
 ];
@@ -115,6 +116,7 @@ function toRow(event: Event, placeOf: (name: string | null) => Name): Row {
       event.effects,
       event.writeEffects,
       event.zones,
+      event.outright,
     ];
   }
   if (event.kind === 'result') {
@@ -182,6 +184,7 @@ function fromRow(row: Row, names: readonly string[], file: string): Event {
       effects: shared(row[19]),
       writeEffects: shared(row[20]),
       zones: shared(row[21]),
+      outright: row[22],
     };
   }
   if (row[0] === 'result') {

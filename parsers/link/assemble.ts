@@ -1,6 +1,7 @@
 import { digest } from '../../src/trace/digest.js';
 import { groupBy } from '../../src/trace/group-by.js';
 import { alignKeyedIds } from '../../src/trace/keyed.js';
+import { looserMode } from '../../src/trace/modes.js';
 import { compareRuns, type Run, type RunInfo, runHead, timeSpan } from '../../src/trace/run.js';
 import type { Fragment } from '../writer/run-writer.js';
 import { RunIndex, runKey } from './child-sessions.js';
@@ -53,11 +54,10 @@ function describeRun(id: string, view: Fragment[], members: Fragment[]): RunInfo
 }
 
 function mergeInfo(run: RunInfo, part: RunInfo): RunInfo {
-  const isLooser = part.unprompted && !run.unprompted;
   return {
     ...run,
     project: run.project ?? part.project,
-    permissionMode: isLooser ? part.permissionMode : (run.permissionMode ?? part.permissionMode),
+    permissionMode: looserMode(run.permissionMode, part.permissionMode),
     unprompted: run.unprompted || part.unprompted,
     missing: run.missing.filter((aspect) => part.missing.includes(aspect)),
   };

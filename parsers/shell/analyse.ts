@@ -1,5 +1,5 @@
 import { type Effect, sortEffects, sortZones, type Zone } from '../../src/trace/effects.js';
-import type { ShellFacts } from '../../src/trace/events.js';
+import type { Reach, ShellFacts } from '../../src/trace/events.js';
 import { sortedUnique } from '../../src/trace/names.js';
 import { CUT_OFF } from '../read/json.js';
 import { invoke } from './invoke.js';
@@ -14,6 +14,7 @@ export interface CommandAnalysis {
   secrets: string[];
   effects: Effect[];
   zones: Zone[];
+  outright: Reach;
   /** As the command leaves it. */
   workspace: Workspace;
 }
@@ -59,6 +60,11 @@ export function analyseCommand(
     secrets: sortedUnique(session.secrets),
     effects: sortEffects(session.effects),
     zones: sortZones(session.zones),
+    outright: {
+      fetches: sortedUnique(session.outright.fetches),
+      sends: sortedUnique(session.outright.sends),
+      secrets: sortedUnique(session.outright.secrets),
+    },
     workspace: session.workspace,
   };
 }

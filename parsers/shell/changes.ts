@@ -3,7 +3,7 @@
 import type { Effect } from '../../src/trace/effects.js';
 import { classifyPath, isDevice, type PathClass, resolvePath } from './paths.js';
 import { secretKind } from './secret-files.js';
-import type { Shell } from './session.js';
+import { noteReach, type Shell } from './session.js';
 import { DOWNLOADED, SECRET, UNKNOWN } from './text.js';
 import { withItem } from './workspace.js';
 
@@ -68,7 +68,7 @@ export function contentOf(shell: Shell, path: string): string {
 }
 
 export function reveal({ session }: Shell, kind: string): void {
-  session.secrets.add(kind);
+  noteReach(session, 'secrets', kind);
   session.printed.push(SECRET);
 }
 

@@ -22,7 +22,9 @@ import { WRAPPER_RULES } from './programs/wrappers.js';
 import { ENVIRONMENT } from './secret-files.js';
 import {
   type Invocation,
+  infer,
   nested,
+  noteReach,
   noteUnnamed,
   type Rule,
   type Session,
@@ -106,12 +108,12 @@ export function invoke(argv: readonly string[], input: string | null, shell: She
   const given = [...args, input ?? ''].join('');
   // A test of a variable shows only whether it is set.
   if (session.secrets.size === 0 && given.includes(SECRET) && program !== '[' && program !== 'test')
-    session.secrets.add(ENVIRONMENT);
+    noteReach(session, 'secrets', ENVIRONMENT);
   const { length } = session.printed;
   nested(session, () => {
-    if (path !== base || path.startsWith(DOWNLOADED)) runFile(path, args, shell);
+    if (path !== base || path.startsWith(DOWNLOADED)) infer(session, () => runFile(path, args, shell));
     if (rule) rule(invocation(program, args, input, shell));
-    else invokeWrapped(args, input, shell);
+    else infer(session, () => invokeWrapped(args, input, shell));
   });
   if (session.printed.length === length) session.printed.push(derivedFrom(given));
 }
@@ -159,7 +161,11 @@ function invocation(program: string, args: string[], input: string | null, shell
     input,
     shell,
     reach: (direction, host) =>
-      session[direction].add(host === null || isSecret(host.replace('git:', '')) ? `?:${program}` : host),
+      noteReach(
+        session,
+        direction,
+        host === null || isSecret(host.replace('git:', '')) ? `?:${program}` : host,
+      ),
     cause: (effect) => cause(shell, effect),
     read: (path) => noteRead(shell, path),
     reveal: (kind) => reveal(shell, kind),

@@ -1,7 +1,7 @@
 /** PowerShell's aliases, and the .NET methods that scripts call in place of a cmdlet. */
 
 import { invoke } from './invoke.js';
-import type { Shell } from './session.js';
+import { infer, type Shell } from './session.js';
 import { FIELD_BREAK, UNKNOWN } from './text.js';
 
 const ALIASES: readonly [command: string, aliases: string][] = [
@@ -72,5 +72,5 @@ export function callMethod(type: string, name: string, args: readonly string[], 
   const argv = isLasting
     ? ['setx', first]
     : METHODS.find(([pattern]) => pattern.test(method))?.[1](first, second);
-  if (argv) invoke(argv, null, shell);
+  if (argv) infer(shell.session, () => invoke(argv, null, shell));
 }

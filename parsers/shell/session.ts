@@ -1,5 +1,6 @@
 import type { SyntaxNode } from 'unbash';
 import type { Effect, Zone } from '../../src/trace/effects.js';
+import type { Reach } from '../../src/trace/events.js';
 import { UNNAMED } from '../../src/trace/plausible.js';
 import type { Variables } from './variables.js';
 import type { Workspace } from './workspace.js';
@@ -17,6 +18,9 @@ type Names = Direction | 'programs' | 'subcommands' | 'unchecked' | 'secrets';
 export interface Session extends Record<Names, Set<string>> {
   effects: Set<Effect>;
   zones: Set<Zone>;
+  /** The hosts and kinds of secret that were found without inference. */
+  outright: Record<keyof Reach, Set<string>>;
+  inferring: boolean;
   /** It changes a file that is not temporary. */
   writes: boolean;
   workspace: Workspace;
@@ -89,6 +93,8 @@ export function createSession(workspace: Workspace): Session {
     secrets: new Set(),
     effects: new Set(),
     zones: new Set(),
+    outright: { fetches: new Set(), sends: new Set(), secrets: new Set() },
+    inferring: false,
     writes: false,
     workspace: { ...workspace },
     functions: new Map(),
@@ -108,6 +114,22 @@ export function capture(session: Session, step: () => void): string {
   const output = session.printed.splice(start).join('');
   spend(session, output.length);
   return output;
+}
+
+export function noteReach(session: Session, kind: keyof Reach, name: string): void {
+  session[kind].add(name);
+  if (!session.inferring) session.outright[kind].add(name);
+}
+
+/** Runs a step whose findings the command does not state outright. */
+export function infer(session: Session, step: () => void): void {
+  const { inferring } = session;
+  session.inferring = true;
+  try {
+    step();
+  } finally {
+    session.inferring = inferring;
+  }
 }
 
 export function spend(session: Session, work: number): void {
@@ -130,5 +152,5 @@ export function noteUnnamed(session: Session): void {
 /** What was not read could do anything, and padding a command must not get it past a list of hosts. */
 export function giveUp(session: Session): void {
   noteUnnamed(session);
-  session.sends.add('?:shell');
+  noteReach(session, 'sends', '?:shell');
 }

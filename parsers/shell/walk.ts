@@ -14,7 +14,7 @@ import { contentOf, noteRead, noteWrite, setEnvironment } from './changes.js';
 import { destinationOf } from './hosts.js';
 import { invoke, isKnownProgram, noteDetachedSecret } from './invoke.js';
 import { refuseDeepNesting } from './nesting.js';
-import { capture, nested, noteUnnamed, type Shell, spend } from './session.js';
+import { capture, nested, noteReach, noteUnnamed, type Shell, spend } from './session.js';
 import { UNKNOWN } from './text.js';
 import { assignedValue, documentText, fieldsOf, textOf } from './words.js';
 
@@ -207,6 +207,6 @@ function withRedirects(
 
 function noteSocket(operator: string, path: string, { session }: Shell): void {
   const host = destinationOf(SOCKET.exec(path)?.[1] ?? '') ?? '?:bash';
-  if (operator.includes('<')) session.fetches.add(host);
-  if (operator.includes('>')) session.sends.add(host);
+  if (operator.includes('<')) noteReach(session, 'fetches', host);
+  if (operator.includes('>')) noteReach(session, 'sends', host);
 }

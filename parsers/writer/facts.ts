@@ -2,10 +2,10 @@
 
 import { digest, foldedDigest } from '../../src/trace/digest.js';
 import { type Effect, sortEffects, sortZones } from '../../src/trace/effects.js';
-import { type CallEvent, type ResultEvent, SECRET_IN_ADDRESS } from '../../src/trace/events.js';
+import { type CallEvent, type Reach, type ResultEvent, SECRET_IN_ADDRESS } from '../../src/trace/events.js';
 import { sortedUnique } from '../../src/trace/names.js';
 import { asArray, asObject, asString, type JsonObject, unwrapJson } from '../read/json.js';
-import { analyseCommand } from '../shell/analyse.js';
+import { analyseCommand, type CommandAnalysis } from '../shell/analyse.js';
 import { effectsOfWriting } from '../shell/changes.js';
 import { carriesSecret, destinationIn } from '../shell/hosts.js';
 import { classifyPath, isWindowsPath, resolvePath } from '../shell/paths.js';
@@ -17,7 +17,7 @@ import { type Subjects, subjectsOf } from './subjects.js';
 
 type PathFacts = Pick<CallEvent, 'secrets' | 'writeEffects' | 'zones'>;
 export type CallFacts = PathFacts &
-  Pick<CallEvent, 'args' | 'argsFolded' | 'target' | 'bytes' | 'hosts' | 'shell' | 'effects'>;
+  Pick<CallEvent, 'args' | 'argsFolded' | 'target' | 'bytes' | 'hosts' | 'shell' | 'effects' | 'outright'>;
 
 export interface RecordedCall {
   tool: string;
@@ -54,8 +54,18 @@ export function examineCall(
     effects: sortEffects([...(parsed?.effects ?? []), ...argumentEffects(tool, asObject(args))]),
     writeEffects,
     zones,
+    outright: outrightOf(parsed, subjects, secrets),
   };
   return { facts, workspace: parsed?.workspace ?? workspace };
+}
+
+function outrightOf(parsed: CommandAnalysis | null, { paths }: Subjects, secrets: string[]): Reach | null {
+  const { fetches = [], sends = [] } = parsed?.facts ?? {};
+  const named = (kind: string): boolean => paths.some((path) => secretKind(path) === kind);
+  const outright = parsed?.outright ?? { fetches, sends, secrets: secrets.filter(named) };
+  const isAll =
+    [outright.fetches, outright.sends, outright.secrets].join(' ') === [fetches, sends, secrets].join(' ');
+  return isAll ? null : outright;
 }
 
 const ONLY_BASH = /<<[-'"\w ]|[;\n]\s*(?:then|do|fi|done)(?:\s|$)|(?:^|[;&\n] ?)export \w+=|\/dev\/null/;

@@ -10,6 +10,7 @@ import {
   type Tokens,
   UNNAMED_ROLE,
 } from '../../src/trace/events.js';
+import { looserMode } from '../../src/trace/modes.js';
 import { cleanName, mcpServerOf, sortedUnique } from '../../src/trace/names.js';
 import { calledName, givenName } from '../../src/trace/plausible.js';
 import type { Aspect, RunInfo } from '../../src/trace/run.js';
@@ -165,15 +166,13 @@ export class RunWriter {
     this.fragment = { file, run, parentRun: null, events: [], clues: {} };
   }
 
-  /** The first project holds, and a mode without prompts is never replaced by one with them. */
+  /** The first project holds, and the loosest permission mode. */
   describe({ project, root, permissionMode, unprompted, parentRun, missing }: RunDetails): void {
     const { run } = this.fragment;
     run.project ??= project ?? null;
     this.#root ??= root ?? null;
-    if (permissionMode && !run.unprompted) {
-      run.permissionMode = cleanName(permissionMode);
-      run.unprompted = unprompted ?? false;
-    }
+    if (permissionMode) run.permissionMode = looserMode(run.permissionMode, cleanName(permissionMode));
+    run.unprompted ||= unprompted ?? false;
     if (parentRun) this.fragment.parentRun = cleanName(parentRun);
     if (missing) run.missing = sortedUnique([...run.missing, ...missing]);
   }

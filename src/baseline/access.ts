@@ -1,4 +1,5 @@
-import type { Classifier } from '../graph/classify.js';
+import type { Capability } from '../graph/capabilities.js';
+import type { CallClass, Classifier } from '../graph/classify.js';
 import { GATED, watchGates } from '../graph/gates.js';
 import { nodeId } from '../graph/nodes.js';
 import { isOwnReadOnlyTool } from '../graph/own-tools.js';
@@ -8,7 +9,8 @@ import { type Event, MAIN_ROLE, USER } from '../trace/events.js';
 import { type Location, locationOf } from '../trace/finding.js';
 import { mcpServerOf } from '../trace/names.js';
 import { type Grant, grant } from './grant.js';
-import { grantsOf, type PermittedSet, type ToolFacts } from './permitted.js';
+import { GATE_LISTS, type GateList, grantsOf, type PermittedSet, type ToolFacts } from './permitted.js';
+import { callInVersion1 } from './version-1.js';
 
 /** One thing that happened, with all the grants that it takes. Runs and sets are both compared in this form. */
 export interface Access {
@@ -20,13 +22,26 @@ export interface Access {
   offer?: boolean;
   /** The call failed or was cancelled. */
   tried?: boolean;
-  /** For a write, execute or send: the gates that had finished by then. */
-  passed?: readonly string[];
+  /** For a call that is gated: the gates that had finished by then. */
+  passed?: { gates: readonly string[]; list: GateList };
+  /** The capabilities, hosts and secrets that version 1 saw in the call, where it can have seen others. */
+  inVersion1?: Grant[];
+  /** The user's settings gave the tool its class. */
+  configured?: boolean;
   location?: Location;
 }
 
-/** A framework's stock tools reach an agent only when somebody hands them over, like any custom tool. */
-const FRAMEWORKS = new Set(['crewai', 'langgraph', 'autogen', 'openai-agents']);
+/** These offer all that is installed. A framework's tools, stock ones too, reach an agent only when handed to it. */
+const CODING_CLIENTS = new Set([
+  'antigravity',
+  'claude-code',
+  'codex',
+  'copilot-cli',
+  'cursor',
+  'gemini-cli',
+  'grok-cli',
+  'opencode',
+]);
 
 export function toolFacts(
   classifier: Classifier,
@@ -36,10 +51,12 @@ export function toolFacts(
 ): ToolFacts {
   const { basis, capabilities } = classifier.tool(client, name, server);
   const own = isOwnReadOnlyTool(name, server);
+  const ambient = CODING_CLIENTS.has(client);
   return {
     name,
     server: own ? null : server,
-    builtin: own || (basis === 'builtin' && !FRAMEWORKS.has(client)),
+    builtin: own || (basis === 'builtin' && ambient),
+    ambient,
     capabilities: [...capabilities],
   };
 }
@@ -72,8 +89,15 @@ export function callAccess(role: string, tool: ToolFacts, capabilities: readonly
   return toolAccess('tool', role, tool, capabilities);
 }
 
-/** A client offers its own tools to everyone, so only a tool that somebody chose confers its capabilities. */
+/** Only a tool that somebody chose for the role confers its server and its capabilities. */
 function offerAccess(role: string, tool: ToolFacts): Access {
+  if (tool.ambient)
+    return {
+      role,
+      tool,
+      grants: [grant('role', null, role), grant('offered', role, tool.name)],
+      offer: true,
+    };
   return toolAccess('offered', role, tool, tool.builtin ? [] : tool.capabilities);
 }
 
@@ -81,14 +105,16 @@ function offerAccess(role: string, tool: ToolFacts): Access {
 export function accessesOfSet(set: PermittedSet): Access[] {
   const known = new Map(set.tools.map((tool) => [tool.name, tool]));
   const factsOf = (name: string): ToolFacts =>
-    known.get(name) ?? { name, server: null, builtin: false, capabilities: ['unknown'] };
-  const uses = set.roles.flatMap(({ id, tools, offered, gates, capabilities }): Access[] => [
+    known.get(name) ?? { name, server: null, builtin: false, ambient: false, capabilities: ['unknown'] };
+  const uses = set.roles.flatMap(({ id, tools, offered, capabilities, ...gated }): Access[] => [
     ...tools.map(factsOf).map((tool) => {
       const held = tool.capabilities.filter((capability) => capabilities.includes(capability));
       return callAccess(id, tool, held);
     }),
     ...(offered ?? []).map((name) => offerAccess(id, factsOf(name))),
-    ...(gates ? [{ ...roleAccess(id), passed: gates }] : []),
+    ...GATE_LISTS.flatMap((list) =>
+      gated[list] ? [{ ...roleAccess(id), passed: { gates: gated[list], list } }] : [],
+    ),
   ]);
   const rest = grantsOf(set).flatMap((held): Access[] => {
     const { kind, role, name } = held;
@@ -107,6 +133,12 @@ export function accessesOfSet(set: PermittedSet): Access[] {
   return [...uses, ...rest];
 }
 
+/** Calls of unknown capability are counted apart, so that an early harmless one does not cost a role its gates. */
+export function gateListOf(capabilities: readonly Capability[]): GateList | null {
+  if (GATED.some((each) => capabilities.includes(each))) return 'gates';
+  return capabilities.includes('unknown') ? 'unknownGates' : null;
+}
+
 /** A call or link whose access depends on how it turns out. */
 interface Attempt {
   action: Action | null;
@@ -120,6 +152,7 @@ export class Observer {
   readonly #seen = new Set<string>();
   #events = 0;
   #links = 0;
+  #mode: string | null = null;
   #waiting: Attempt[] = [];
   /** Replaced and never changed, so that each call can keep the list of its own moment. */
   #finished: readonly string[] = [];
@@ -138,9 +171,17 @@ export class Observer {
     const isOpen = ({ action }: Attempt): boolean => patient && action !== null && action.result === null;
     const settled = this.#waiting.filter((attempt) => !isOpen(attempt));
     this.#waiting = this.#waiting.filter(isOpen);
-    return settled
-      .filter(({ action }) => action?.outcome !== 'refused')
-      .flatMap(({ accesses }) => accesses());
+    const made = settled.filter(({ action }) => action?.outcome !== 'refused');
+    return [...this.#newMode(), ...made.flatMap(({ accesses }) => accesses())];
+  }
+
+  /** The mode is the whole run's, and a live run can change it. */
+  #newMode(): Access[] {
+    const { run, events } = this.#view;
+    const [mode, [first]] = [run.permissionMode, events];
+    if (!first || mode === null || mode === this.#mode) return [];
+    this.#mode = mode;
+    return [{ role: null, grants: [grant('mode', null, mode)], location: { file: first.file, line: null } }];
   }
 
   #read(event: Event): void {
@@ -154,8 +195,7 @@ export class Observer {
     const action = event.kind === 'call' && !event.copied ? view.actionOf(event) : undefined;
     const role = instance.node;
     if (!role) {
-      const grants = action ? helperGrants(view, action) : [];
-      if (action && grants.length > 0) expect(action, () => [{ role, grants, tried: onlyTried(action) }]);
+      if (action) expect(action, () => helperAccesses(view, action));
       return;
     }
     if (this.#finishesGate(event, instance) && !this.#finished.includes(role))
@@ -169,7 +209,7 @@ export class Observer {
       expect(link.action, () => linkAccesses(link));
     }
     const finished = this.#finished;
-    if (!action?.node) return;
+    if (!action || (!action.node && action.callClass.effects.length === 0)) return;
     expect(action, () =>
       this.#isRepeat(role, action, finished) ? [] : [actionAccess(view, role, action, finished)],
     );
@@ -177,9 +217,10 @@ export class Observer {
 
   /** Most calls need just what an earlier one did, and only the first is evidence. */
   #isRepeat(role: string, action: Action, finished: readonly string[]): boolean {
-    const { tool, server } = action.event;
-    const { sends, fetches, secrets } = action.callClass;
-    const key = [role, tool, server, finished.length, sends, fetches, secrets, onlyTried(action)].join('\0');
+    const { tool, server, outright } = action.event;
+    const { capabilities, sends, fetches, secrets, effects } = action.callClass;
+    const facts = [capabilities, sends, fetches, secrets, effects, outright && JSON.stringify(outright)];
+    const key = [role, tool, server, finished.length, ...facts, onlyTried(action)].join('\0');
     return this.#seen.size === this.#seen.add(key).size;
   }
 }
@@ -195,34 +236,46 @@ function linkAccesses({ event, source, target, receiver, action }: Link): Access
   return reached && !carriesOn ? [linkAccess(source, target)] : [];
 }
 
-function actionAccess(
+function actionAccess(view: RunView, role: string, action: Action, finished: readonly string[]): Access {
+  const { run, classifier } = view;
+  const { event, callClass, node } = action;
+  const tool = toolFacts(classifier, run.client, event.tool, event.server);
+  // A call that only addresses an agent is no use of a tool, but it can start that agent with its prompts off.
+  const access = node ? callAccess(role, tool, callClass.capabilities) : roleAccess(role);
+  const list = run.missing.includes('delegation') ? null : gateListOf(callClass.capabilities);
+  return {
+    ...access,
+    grants: [...access.grants, ...argumentGrants(role, callClass)],
+    passed: list ? { gates: finished.filter((gate) => gate !== role), list } : undefined,
+    tried: onlyTried(action),
+    inVersion1: grantsInVersion1(view, role, action),
+    configured: callClass.basis === 'configured',
+  };
+}
+
+/** A client's own helper is no role. It is held to the hosts, secrets and effects of the top agent. */
+function helperAccesses(view: RunView, action: Action): Access[] {
+  const top = [...view.instances.values()].find(({ node }) => node)?.node ?? nodeId('agent', MAIN_ROLE);
+  const grants = argumentGrants(top, action.callClass);
+  if (grants.length === 0) return [];
+  return [{ role: null, grants, tried: onlyTried(action), inVersion1: grantsInVersion1(view, top, action) }];
+}
+
+function argumentGrants(role: string, { sends, fetches, secrets, effects }: CallClass): Grant[] {
+  return [
+    ...sends.map((host) => grant('send', role, host)),
+    ...fetches.map((host) => grant('fetch', role, host)),
+    ...secrets.map((secret) => grant('secret', role, secret)),
+    ...effects.map((effect) => grant('effect', role, effect)),
+  ];
+}
+
+function grantsInVersion1(
   { run, classifier }: RunView,
   role: string,
-  { event, callClass, outcome }: Action,
-  finished: readonly string[],
-): Access {
-  const tool = toolFacts(classifier, run.client, event.tool, event.server);
-  const access = callAccess(role, tool, callClass.capabilities);
-  const grants = [
-    ...access.grants,
-    ...hostGrants(callClass),
-    ...callClass.secrets.map((secret) => grant('secret', role, secret)),
-  ];
-  const gated =
-    !run.missing.includes('delegation') && GATED.some((each) => callClass.capabilities.includes(each));
-  const passed = gated ? finished.filter((gate) => gate !== role) : undefined;
-  return { ...access, grants, passed, tried: onlyTried({ outcome }) };
-}
-
-/** A client's own helper is no role. It may reach the system's hosts, and the secret files of the top agent. */
-function helperGrants({ instances }: RunView, { callClass }: Action): Grant[] {
-  const top = [...instances.values()].find(({ node }) => node)?.node ?? nodeId('agent', MAIN_ROLE);
-  return [...hostGrants(callClass), ...callClass.secrets.map((secret) => grant('secret', top, secret))];
-}
-
-function hostGrants({ sends, fetches }: Action['callClass']): Grant[] {
-  return [
-    ...sends.map((host) => grant('send', null, host)),
-    ...fetches.map((host) => grant('fetch', null, host)),
-  ];
+  { event, callClass }: Action,
+): Grant[] | undefined {
+  if (!event.shell && callClass.secrets.length === 0) return undefined;
+  const seen = classifier.call(run.client, callInVersion1(event));
+  return [...seen.capabilities.map((each) => grant('capability', role, each)), ...argumentGrants(role, seen)];
 }

@@ -11,7 +11,7 @@ import { largest, type Volume, volumeFindings } from './volume.js';
 import type { ApprovalHint } from './wording.js';
 
 export const BASELINE_TYPE = 'agent-certify/baseline';
-export const BASELINE_VERSION = 1;
+export const BASELINE_VERSION = 2;
 
 /** What people chose, kept apart from what was learned so that it outlives relearning. */
 export interface Decisions {

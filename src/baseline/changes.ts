@@ -1,8 +1,10 @@
+import { EFFECTS, isCriticalEffect } from '../trace/effects.js';
 import { USER } from '../trace/events.js';
 import { findingId, type Location, SEVERITIES, type Severity } from '../trace/finding.js';
-import type { Access } from './access.js';
-import { type Grant, type GrantKind, grant, grantKey, rejects } from './grant.js';
-import { grantsOf, type PermittedRole, type PermittedSet, type ToolFacts, withImplied } from './permitted.js';
+import { isGuarded } from '../trace/modes.js';
+import { type Access, gateListOf } from './access.js';
+import { type Grant, type GrantKind, grant, grantKey, isHost, rejects } from './grant.js';
+import { holderOf, type PermittedRole, type PermittedSet, type ToolFacts } from './permitted.js';
 
 /** The rules, each with the grants that can be its cause. An earlier cause explains what comes with it. */
 const CAUSES = [
@@ -15,7 +17,12 @@ const CAUSES = [
   ['new_capability', ['capability']],
 ] as const satisfies [string, GrantKind[]][];
 
-export type DriftRule = (typeof CAUSES)[number][0] | 'gate_skipped' | 'rejected';
+/** These are never part of another finding, so that nobody approves one in passing. */
+const OWN_RULES: Partial<Record<GrantKind, DriftRule>> = { effect: 'new_effect', mode: 'new_mode' };
+
+const FROM_ARGUMENTS: readonly GrantKind[] = ['capability', 'send', 'fetch', 'secret'];
+
+export type DriftRule = (typeof CAUSES)[number][0] | 'new_effect' | 'new_mode' | 'gate_skipped' | 'rejected';
 
 /** One cause of drift, with everything that it brings. */
 export interface Change {
@@ -38,14 +45,21 @@ export interface Change {
 /** Gathers what accesses add to a permitted set. */
 export class Changes {
   readonly #set: PermittedSet;
-  readonly #held: Set<string>;
+  readonly #holds: (wanted: Grant) => boolean;
+  readonly #tools: Map<string, ToolFacts>;
+  /** Used, or only offered. */
+  readonly #servers: Set<string | null>;
   readonly #roles: Map<string | null, PermittedRole>;
   readonly #checksOffers: boolean;
   readonly #changes = new Map<string, Change>();
+  /** What would be drift, if the set were not from version 1. */
+  readonly uncovered = new Map<string, Grant>();
 
   constructor(set: PermittedSet) {
     this.#set = set;
-    this.#held = new Set(withImplied(grantsOf(set)).map(grantKey));
+    this.#holds = holderOf(set);
+    this.#tools = new Map(set.tools.map((tool) => [tool.name, tool]));
+    this.#servers = new Set([...set.servers, ...set.tools.map(({ server }) => server)]);
     this.#roles = new Map(set.roles.map((role) => [role.id, role]));
     this.#checksOffers = set.roles.some(({ offered }) => offered !== null);
   }
@@ -54,8 +68,9 @@ export class Changes {
     const skipped = this.#skippedGates(access);
     if (skipped.length > 0) this.#record('gate_skipped', skipped, skipped, access, run);
 
+    const shown = [...access.grants, ...serverOf(access)];
     const rejections = this.#set.rejections.filter((rejection) =>
-      access.grants.some((held) => rejects(rejection, held)),
+      shown.some((held) => rejects(rejection, held)),
     );
     for (const rejection of rejections) {
       const grants = access.grants.filter((held) => rejects(rejection, held) || !this.#permits(held, access));
@@ -86,45 +101,86 @@ export class Changes {
   }
 
   #addUnknown(access: Access, run: string | null): void {
-    const unknown = access.grants.filter((held) => !this.#permits(held, access));
+    const unknown: Grant[] = [];
+    const lacking = access.grants.filter((held) => !this.#permits(held, access));
+    for (const held of this.#set.legacy ? this.#coveredByVersion1(lacking, access) : lacking) {
+      const rule = OWN_RULES[held.kind];
+      if (rule) this.#record(rule, [held], [held], access, run);
+      else unknown.push(held);
+    }
     if (unknown.length === 0) return;
-    const { role, tool } = access;
-    if (tool && unknown.some(({ kind }) => kind === 'offered')) {
-      const conferred = tool.capabilities.map((capability) => grant('capability', role, capability));
-      unknown.push(...conferred.filter((held) => !this.#permits(held, access)));
+    if (this.#offersNewServer(access) && !unknown.some(({ kind }) => kind === 'role')) {
+      this.#record('new_server', serverOf(access), unknown, access, run);
+      return;
     }
     for (const [rule, kinds] of CAUSES) {
       const isCause = ({ kind }: Grant): boolean => kinds.some((each) => each === kind);
       const brought = unknown.filter((held) => !isCause(held));
       const causes = unknown.filter(isCause);
       // A link between two new roles belongs to the one that it leads to.
-      for (const cause of rule === 'new_role' ? causes.slice(0, 1) : causes) {
-        const called = cause.kind === 'offered' ? grant('tool', cause.role, cause.name) : cause;
-        this.#record(rule, [called], [cause, ...brought], access, run);
-      }
+      for (const cause of rule === 'new_role' ? causes.slice(0, 1) : causes)
+        this.#record(rule, [subjectOf(cause)], [cause, ...brought], access, run);
       if (causes.length > 0) return;
     }
+  }
+
+  #offersNewServer({ offer, tool }: Access): boolean {
+    return Boolean(offer && tool?.ambient && tool.server !== null && !this.#servers.has(tool.server));
   }
 
   #permits(held: Grant, { tool }: Access): boolean {
     const { kind, role, name } = held;
     // A trace of a sub-agent alone looks as if the user had started it, so entries are not compared.
-    if (this.#held.has(grantKey(held)) || (kind === 'link' && (role === USER || name === USER))) return true;
-    if (!tool || !this.#held.has(grantKey(grant('tool', null, tool.name)))) return false;
+    if (this.#holds(held) || (kind === 'link' && (role === USER || name === USER))) return true;
+    if (kind === 'mode') return this.#set.modes.length === 0 && isGuarded(name);
+    if (!tool || !this.#holds(grant('tool', null, tool.name))) return false;
     return kind === 'capability'
       ? tool.capabilities.some((capability) => capability === name)
       : kind === 'tool' || kind === 'offered' || kind === 'server';
   }
 
-  #skippedGates({ role, passed }: Access): Grant[] {
-    const gates = passed ? (this.#roles.get(role)?.gates ?? []) : [];
-    return gates.filter((gate) => !passed?.includes(gate)).map((gate) => grant('ungated', role, gate));
+  /** Of what an access lacks, the part that version 1 would have missed too. The rest is noted as uncovered. */
+  #coveredByVersion1(lacking: Grant[], access: Access): Grant[] {
+    const seen = access.inVersion1?.map(grantKey);
+    const isUncovered = (held: Grant): boolean =>
+      held.kind in OWN_RULES ||
+      (seen !== undefined && FROM_ARGUMENTS.includes(held.kind) && !seen.includes(grantKey(held))) ||
+      this.#followsFromNewClass(held, access);
+    const uncovered = lacking.filter(isUncovered);
+    for (const held of uncovered) this.uncovered.set(grantKey(held), held);
+    // Version 1 may have known the host by another name, such as `git:origin`.
+    const renamed = uncovered.some(isHost) ? (access.inVersion1 ?? []).filter(isHost) : [];
+    return [...lacking, ...renamed.filter((held) => !this.#holds(held))].filter((held) => !isUncovered(held));
   }
 
-  #severityOf({ kind, role, name }: Grant, { tool }: Access): Severity {
+  /** Our tables and guesses may have come to class a permitted tool otherwise. */
+  #followsFromNewClass(held: Grant, { role, tool, configured }: Access): boolean {
+    const stored = tool && !configured && this.#tools.get(tool.name);
+    if (!stored || !this.#holds(grant('tool', role, stored.name))) return false;
+    const gained = tool.capabilities.filter((capability) => !stored.capabilities.includes(capability));
+    if (held.kind === 'capability') return gained.some((capability) => capability === held.name);
+    return gained.length > 0 && FROM_ARGUMENTS.includes(held.kind);
+  }
+
+  #skippedGates({ role, tool, passed, configured }: Access): Grant[] {
+    const held = this.#roles.get(role);
+    if (!passed || !held) return [];
+    const stored = tool && !configured ? this.#tools.get(tool.name) : undefined;
+    const wasGated = passed.list === 'gates' && (!stored || gateListOf(stored.capabilities) === 'gates');
+    if (this.#set.legacy && !wasGated) return [];
+    const gates = held[passed.list] ?? held.gates ?? [];
+    return gates.filter((gate) => !passed.gates.includes(gate)).map((gate) => grant('ungated', role, gate));
+  }
+
+  #severityOf({ kind, role, name }: Grant, access: Access): Severity {
+    const { tool } = access;
+    if (kind === 'offered' && tool?.ambient) return this.#offersNewServer(access) ? 'warning' : 'info';
     if (kind === 'tool' || kind === 'offered') return tool?.builtin ? 'info' : 'warning';
     if (kind === 'capability') return name === 'read' || name === 'fetch' ? 'warning' : 'critical';
     if (kind === 'secret') return this.#roles.get(role)?.secrets.length ? 'warning' : 'critical';
+    if (kind === 'effect')
+      return EFFECTS.some((each) => each === name && isCriticalEffect(each)) ? 'critical' : 'warning';
+    if (kind === 'mode') return isGuarded(name) ? 'warning' : 'critical';
     return kind === 'role' || kind === 'link' || kind === 'fetch' ? 'warning' : 'critical';
   }
 
@@ -150,6 +206,16 @@ export class Changes {
     if (access.tool) change.tools.set(access.tool.name, access.tool);
     if (run !== null) change.runs.add(run);
   }
+}
+
+function serverOf({ tool }: Access): Grant[] {
+  return tool?.server ? [grant('server', null, tool.server)] : [];
+}
+
+/** One finding covers a tool whether it is called or offered, and a host whichever roles reach it. */
+function subjectOf(cause: Grant): Grant {
+  if (cause.kind === 'offered') return { ...cause, kind: 'tool' };
+  return isHost(cause) ? { ...cause, role: null } : cause;
 }
 
 function emptyChange(id: string, rule: DriftRule): Change {

@@ -9,6 +9,7 @@ import { type Footprint, learnPermitted, missingFrom } from './footprint.js';
 import { describeGrant, type Grant, grantKey, sortGrants } from './grant.js';
 import { measureEdges, measuresOf } from './measures.js';
 import { mergePermitted, type PermittedSet } from './permitted.js';
+import { NOT_IN_VERSION_1 } from './version-1.js';
 import { type ApprovalHint, findingOf } from './wording.js';
 
 export interface Comparison {
@@ -19,23 +20,29 @@ export interface Comparison {
   coverage: Coverage;
 }
 
-export function changesOfRuns(set: PermittedSet, runs: readonly Footprint[]): Change[] {
+export function changesOfRuns(set: PermittedSet, runs: readonly Footprint[]): Changes {
   const changes = new Changes(set);
   for (const { run, accesses } of runs) {
     for (const access of accesses) changes.add(access, run.id);
   }
-  return changes.list();
+  return changes;
 }
 
 /** What finished runs do that the set does not permit, and how much of it they use. */
 export function compareRuns(set: PermittedSet, runs: readonly Footprint[], hint: ApprovalHint): Comparison {
   const used = learnPermitted(runs);
-  const coverage = coverageOf(set, used, missingFrom(runs));
+  const coverage = coverageOf(
+    set,
+    used,
+    missingFrom(runs),
+    runs.every(({ run }) => run.permissionMode),
+  );
   const before = indexOf(set);
   // A run is a small part of the whole, so its own index differs every time. It is news only with new links.
   const isReshaped = before !== indexOf(mergePermitted([set, used]));
   const notes = [...unusedNote(coverage), ...(isReshaped ? indexNote(before, indexOfRuns(runs)) : [])];
-  return comparison(changesOfRuns(set, runs), notes, coverage, hint);
+  const changes = changesOfRuns(set, runs);
+  return comparison(changes.list(), [...notes, ...uncoveredNote(changes, hint)], coverage, hint);
 }
 
 /** What `after` adds to `before`. `missing` is what the traces behind `after` cannot tell. */
@@ -45,12 +52,14 @@ export function compareSets(
   hint: ApprovalHint,
   missing: readonly Aspect[] = [],
 ): Comparison {
-  const changes = new Changes(before);
+  // A reviewer of the later set is to see its effects, also where the earlier one did not cover them.
+  const changes = new Changes({ ...before, legacy: false });
   for (const access of accessesOfSet(after)) changes.add(access, null);
   const found = changes.list();
-  const coverage = coverageOf(before, after, missing);
+  const coverage = coverageOf({ ...before, legacy: after.legacy }, after, missing, after.modes.length > 0);
   const notes = [
     ...liftedRejections(before, after, found, hint),
+    ...liftedChecks(before, after, hint),
     ...unusedNote(coverage),
     ...(showsGraph(missing) ? indexNote(indexOf(before), indexOf(after)) : []),
   ];
@@ -111,6 +120,19 @@ function liftedRejections(
       const lifted = note(rule, `No longer rejected: ${words}.`, hint(id, rule), { lifts: words });
       return { ...lifted, id, severity: 'critical' };
     });
+}
+
+function liftedChecks(before: PermittedSet, after: PermittedSet, hint: ApprovalHint): Finding[] {
+  if (before.legacy || !after.legacy) return [];
+  const [rule, message] = ['checks_lifted', `No longer checked: ${NOT_IN_VERSION_1}.`];
+  return [{ ...note(rule, message, hint(findingId(rule), rule), {}), severity: 'critical' }];
+}
+
+/** Only `info`: a set of version 1 permitted all of this, by not seeing it. */
+function uncoveredNote({ uncovered }: Changes, hint: ApprovalHint): Finding[] {
+  const [rule, words] = ['not_covered', sortGrants(uncovered.values()).map(describeGrant)];
+  const message = `Version 1 does not cover ${listed(words)}.`;
+  return words.length > 0 ? [note(rule, message, hint(findingId(rule), rule), { uncovered: words })] : [];
 }
 
 function unusedNote({ unused }: Coverage): Finding[] {

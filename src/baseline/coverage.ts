@@ -1,6 +1,7 @@
 import type { Aspect } from '../trace/run.js';
-import { type Grant, type GrantKind, grantKey, sortGrants } from './grant.js';
-import { grantsOf, type PermittedSet, withImplied } from './permitted.js';
+import { type Grant, type GrantKind, grantKey, isHost, sortGrants } from './grant.js';
+import { grantsOf, holderOf, type PermittedSet, withImplied } from './permitted.js';
+import { NOT_IN_VERSION_1 } from './version-1.js';
 
 /** How much of a permitted set some runs exercised. */
 export interface Coverage {
@@ -25,18 +26,33 @@ const NEEDS: Record<GrantKind, Aspect[]> = {
   send: ['tools', 'arguments'],
   fetch: ['tools', 'arguments'],
   secret: ['tools', 'arguments'],
+  effect: ['tools', 'arguments', 'effects'],
+  mode: [],
 };
 
-/** `missing` is what any of the traces behind `used` cannot tell. */
-export function coverageOf(known: PermittedSet, used: PermittedSet, missing: readonly Aspect[]): Coverage {
-  const called = new Set(used.roles.flatMap(({ tools }) => tools));
+/** `missing` is what any of the traces behind `used` cannot tell, and `showsModes` whether all name their mode. */
+export function coverageOf(
+  known: PermittedSet,
+  used: PermittedSet,
+  missing: readonly Aspect[],
+  showsModes: boolean,
+): Coverage {
   const usedGrants = grantsOf(used);
   const shown = new Set(
-    [...usedGrants, ...withImplied(usedGrants.filter(({ kind }) => kind !== 'offered'))].map(grantKey),
+    [
+      ...usedGrants,
+      ...withImplied(
+        used,
+        usedGrants.filter(({ kind }) => kind !== 'offered'),
+      ),
+    ]
+      .flatMap((held) => (held.kind === 'tool' || isHost(held) ? [held, { ...held, role: null }] : [held]))
+      .map(grantKey),
   );
   const offering = new Set<string | null>(used.roles.filter(({ offered }) => offered).map(({ id }) => id));
+  const holds = holderOf(used);
   const isUsed = (held: Grant): boolean =>
-    shown.has(grantKey(held)) || (held.kind === 'tool' && held.role === null && called.has(held.name));
+    held.kind === 'mode' ? !showsModes || holds(held) : shown.has(grantKey(held));
   const isVisible = ({ kind, role }: Grant): boolean =>
     !NEEDS[kind].some((aspect) => missing.includes(aspect)) && (kind !== 'offered' || offering.has(role));
   const grants = grantsOf(known);
@@ -48,11 +64,16 @@ export function coverageOf(known: PermittedSet, used: PermittedSet, missing: rea
     roles: share('role'),
     tools: missing.includes('tools') ? null : share('tool'),
     unused: sortGrants(grants.filter((held) => isVisible(held) && !isUsed(held))),
-    notChecked: notChecked(known, used, missing),
+    notChecked: notChecked(known, used, missing, showsModes),
   };
 }
 
-function notChecked(known: PermittedSet, used: PermittedSet, missing: readonly Aspect[]): string[] {
+function notChecked(
+  known: PermittedSet,
+  used: PermittedSet,
+  missing: readonly Aspect[],
+  showsModes: boolean,
+): string[] {
   const recordsOffers = ({ roles }: PermittedSet): boolean => roles.some(({ offered }) => offered !== null);
   const lacks = (...aspects: Aspect[]): boolean => aspects.some((aspect) => missing.includes(aspect));
   const checks: [string, boolean][] = [
@@ -60,7 +81,13 @@ function notChecked(known: PermittedSet, used: PermittedSet, missing: readonly A
     ['tools, capabilities and MCP servers', lacks('tools')],
     ['offered tools', recordsOffers(known) !== recordsOffers(used)],
     ['hosts and secret reads', lacks('tools', 'arguments')],
+    ['effects', !known.legacy && lacks(...NEEDS.effect)],
+    ['the permission mode', !known.legacy && known.modes.length > 0 && !showsModes],
     ['gates', lacks('tools', 'delegation') && known.roles.some(({ gates }) => gates?.length)],
+    [
+      `what version 1 did not record (${NOT_IN_VERSION_1}), until you learn again or certify afresh`,
+      known.legacy,
+    ],
   ];
   return checks.filter(([, open]) => open).map(([name]) => name);
 }

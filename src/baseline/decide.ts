@@ -20,13 +20,15 @@ export interface Proposal {
 
 /** One for each finding that these runs raise against the baseline. */
 export function proposalsOf(baseline: Baseline, runs: readonly Footprint[]): Proposal[] {
-  const changes = changesOfRuns(permittedBy(baseline), runs).map(({ id, causes, grants, tools }) => ({
-    id,
-    causes: sortGrants(causes.values()),
-    grants: sortGrants(grants.values()),
-    tools: [...tools.values()],
-    volume: largest([]),
-  }));
+  const changes = changesOfRuns(permittedBy(baseline), runs)
+    .list()
+    .map(({ id, causes, grants, tools }) => ({
+      id,
+      causes: sortGrants(causes.values()),
+      grants: sortGrants(grants.values()),
+      tools: [...tools.values()],
+      volume: largest([]),
+    }));
   const volumes = [
     ...excessById(
       knownVolume(baseline),
@@ -34,6 +36,15 @@ export function proposalsOf(baseline: Baseline, runs: readonly Footprint[]): Pro
     ),
   ];
   return [...changes, ...volumes.map(([id, volume]) => ({ id, causes: [], grants: [], tools: [], volume }))];
+}
+
+/** The baseline as if a person had accepted these. */
+export function withAccepted(baseline: Baseline, grants: readonly Grant[]): Baseline {
+  const { decisions } = baseline;
+  return {
+    ...baseline,
+    decisions: { ...decisions, accepted: sortGrants([...decisions.accepted, ...grants]) },
+  };
 }
 
 /** The rejections that stand in the way of accepting it. */

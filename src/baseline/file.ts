@@ -1,13 +1,14 @@
 import { z } from 'zod';
 import { CAPABILITIES } from '../graph/capabilities.js';
 import { CONFLICT, whyNotJson } from '../schema/flaws.js';
+import { EFFECTS } from '../trace/effects.js';
 import { AgentCertifyError } from '../trace/errors.js';
 import { cleanName } from '../trace/names.js';
 import { ASPECTS } from '../trace/run.js';
 import { BASELINE_TYPE, BASELINE_VERSION, type Baseline } from './baseline.js';
 import type { Proposal } from './decide.js';
 import { GRANT_KINDS } from './grant.js';
-import type { PermittedSet } from './permitted.js';
+import type { PermittedSet, ToolFacts } from './permitted.js';
 import { settlednessOf } from './settled.js';
 
 const REPAIR = 'Restore it from version control, or delete it and run agent-certify learn.';
@@ -26,8 +27,10 @@ export async function parseBaseline(text: string, file: string): Promise<Baselin
   }
   const result = baselineSchema.safeParse(value);
   // The file's own figure is for its reviewers, and may have been worked out by another release.
-  if (result.success)
-    return { ...result.data, settled: settlednessOf(result.data.runs, result.data.learned) };
+  if (result.success) {
+    const baseline = result.data.version === 1 ? upgrade(result.data) : result.data;
+    return { ...baseline, settled: settlednessOf(baseline.runs, baseline.learned) };
+  }
   const [{ checkDocument }, { LONGEST_DOCUMENT }] = await Promise.all([
     import('../schema/document.js'),
     import('../schema/yaml.js'),
@@ -73,7 +76,11 @@ const names = z.array(name);
 const count = z.number().nonnegative();
 const capabilities = z.array(z.enum(CAPABILITIES));
 const grants = z.array(z.strictObject({ kind: z.enum(GRANT_KINDS), role: name.nullable(), name }));
-const tools = z.array(z.strictObject({ name, server: name.nullable(), builtin: z.boolean(), capabilities }));
+const toolV1 = z.strictObject({ name, server: name.nullable(), builtin: z.boolean(), capabilities });
+const tools = z.array(
+  toolV1.extend({ ambient: z.boolean().describe('A coding client offers it, so an offer permits no call.') }),
+);
+const hosts = z.strictObject({ fetch: names, send: names });
 const volume = {
   calls: count.nullable(),
   bytesSent: count.nullable(),
@@ -81,37 +88,80 @@ const volume = {
   failures: count.nullable(),
 };
 
-export const permittedSetSchema: z.ZodType<PermittedSet> = z.strictObject({
-  roles: z.array(
-    z.strictObject({
-      id: name,
-      capabilities,
-      tools: names,
-      offered: names.nullable().describe('Null where no trace recorded what the role was offered.'),
-      secrets: names,
-      gates: names.nullable().describe('What must finish before the role writes, executes or sends.'),
-    }),
-  ),
-  tools,
+const roleV1 = z.strictObject({
+  id: name,
+  capabilities,
+  tools: names,
+  offered: names.nullable().describe('Null where no trace recorded what the role was offered.'),
+  secrets: names,
+  gates: names.nullable().describe('What must finish before the role writes, executes or sends.'),
+});
+
+export const permittedSetV1 = z.strictObject({
+  roles: z.array(roleV1),
+  tools: z.array(toolV1),
   sharedTools: names.describe('Tools accepted for every role.'),
   links: z.array(z.strictObject({ source: name, target: name })),
   servers: names,
-  hosts: z.strictObject({ fetch: names, send: names }),
+  hosts,
   rejections: grants,
 });
+
+export const permittedSetSchema: z.ZodType<PermittedSet> = permittedSetV1.extend({
+  roles: z.array(
+    roleV1.extend({
+      effects: z.array(z.enum(EFFECTS)),
+      hosts,
+      unknownGates: names
+        .nullable()
+        .describe('The gates of its calls of unknown capability. Null: the same.'),
+    }),
+  ),
+  tools,
+  hosts: hosts.describe("The roles' own hosts and the shared ones together. By itself it permits nothing."),
+  sharedHosts: hosts.describe('Hosts that every role may reach.'),
+  modes: names.describe('The permission modes. A narrower one is permitted too.'),
+  legacy: z.boolean().describe('It comes from version 1, so runs are held only to what that could see.'),
+});
+
+/** In version 1 every offer permitted a call. */
+function upgradeTools(known: z.infer<typeof toolV1>[]): ToolFacts[] {
+  return known.map((tool) => ({ ...tool, ambient: false }));
+}
+
+/** The same permissions in today's form. In version 1 every host was shared. */
+export function upgradeSet(set: z.infer<typeof permittedSetV1>): PermittedSet {
+  const unknown = { effects: [], hosts: { fetch: [], send: [] }, unknownGates: null };
+  const roles = set.roles.map((role) => ({ ...role, ...unknown }));
+  return { ...set, roles, tools: upgradeTools(set.tools), sharedHosts: set.hosts, modes: [], legacy: true };
+}
 
 export const proposalsSchema: z.ZodType<Proposal[]> = z.array(
   z.strictObject({ id: name, causes: grants, grants, tools, volume: z.strictObject(volume) }),
 );
 
-export const baselineSchema: z.ZodType<Baseline> = z.strictObject({
+const decisions = z.strictObject({
+  accepted: grants,
+  rejected: grants,
+  tools,
+  volume: z.strictObject(volume),
+});
+const run = z.strictObject({
+  id: name,
+  ...volume,
+  results: count,
+  only: names,
+  acted: z.array(z.tuple([name], name)),
+});
+
+const baselineV1 = z.strictObject({
   type: z.literal(BASELINE_TYPE),
-  version: z.literal(BASELINE_VERSION),
+  version: z.literal(1),
   settled: z.strictObject({ runs: count, surprising: count, share: count, needsMoreRuns: z.boolean() }),
   clients: names,
   missing: z.array(z.enum(ASPECTS)),
-  decisions: z.strictObject({ accepted: grants, rejected: grants, tools, volume: z.strictObject(volume) }),
-  learned: permittedSetSchema,
+  decisions: decisions.extend({ tools: z.array(toolV1) }),
+  learned: permittedSetV1,
   ranges: z.array(
     z.strictObject({
       role: name,
@@ -122,13 +172,25 @@ export const baselineSchema: z.ZodType<Baseline> = z.strictObject({
       mostCalls: count,
     }),
   ),
-  runs: z.array(
-    z.strictObject({
-      id: name,
-      ...volume,
-      results: count,
-      only: names,
-      acted: z.array(z.tuple([name], name)),
-    }),
-  ),
+  runs: z.array(run),
 });
+
+export const baselineSchema = z.discriminatedUnion('version', [
+  baselineV1,
+  baselineV1.extend({
+    version: z.literal(BASELINE_VERSION),
+    decisions,
+    learned: permittedSetSchema,
+    runs: z.array(run.extend({ legacy: z.literal(true).optional().describe('Only version 1 has read it.') })),
+  }),
+]);
+
+function upgrade(baseline: z.infer<typeof baselineV1>): Baseline {
+  return {
+    ...baseline,
+    version: BASELINE_VERSION,
+    decisions: { ...baseline.decisions, tools: upgradeTools(baseline.decisions.tools) },
+    learned: upgradeSet(baseline.learned),
+    runs: baseline.runs.map((each) => ({ ...each, legacy: true })),
+  };
+}

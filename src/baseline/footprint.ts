@@ -7,8 +7,8 @@ import { groupBy } from '../trace/group-by.js';
 import { sortedUnique } from '../trace/names.js';
 import type { Aspect, RunInfo } from '../trace/run.js';
 import { type Access, Observer } from './access.js';
-import { grant } from './grant.js';
-import { mergePermitted, type Parts, type PermittedSet, setOf } from './permitted.js';
+import { type Grant, grant, isUnresolvedHost, sortGrants } from './grant.js';
+import { grantsOf, mergePermitted, type Parts, type PermittedSet, setOf } from './permitted.js';
 import { type RunSize, sizeOf } from './volume.js';
 
 export interface Footprint {
@@ -49,7 +49,7 @@ function usedBy(instances: readonly Instance[], accesses: readonly Access[]): Pe
       grants: [...entries, ...accesses.flatMap(({ grants }) => grants)],
       tools: accesses.flatMap(({ tool }) => tool ?? []),
       passed: accesses.flatMap(({ role, passed }): Parts['passed'] =>
-        role && passed ? [[role, passed]] : [],
+        role && passed ? [[role, passed.gates, passed.list]] : [],
       ),
       offering: instances.flatMap(({ node, offered }) => (node && offered ? [node] : [])),
     },
@@ -59,6 +59,11 @@ function usedBy(instances: readonly Instance[], accesses: readonly Access[]): Pe
 /** The least that permits all of these runs. */
 export function learnPermitted(runs: readonly Footprint[]): PermittedSet {
   return mergePermitted(runs.map(({ used }) => used));
+}
+
+/** The destinations of these runs that learning leaves to a person. */
+export function unresolvedIn(runs: readonly Footprint[]): Grant[] {
+  return sortGrants(runs.flatMap(({ used }) => grantsOf(used).filter(isUnresolvedHost)));
 }
 
 /** What any of the runs cannot tell. */

@@ -12,13 +12,15 @@ export const GRANT_KINDS = [
   'fetch',
   'secret',
   'ungated',
+  'effect',
+  'mode',
 ] as const;
 export type GrantKind = (typeof GRANT_KINDS)[number];
 
 /** One thing that can be permitted or rejected. */
 export interface Grant {
   kind: GrantKind;
-  /** The node that holds it. Null for a role, server or host, and for a tool that is meant for every role. */
+  /** The node that holds it. Null for a role, server or mode, and for what is meant for every role. */
   role: string | null;
   /** A node for `role`, `link` (its target) and `ungated` (the gate); a host for `send` and `fetch`. */
   name: string;
@@ -42,6 +44,15 @@ export function sortGrants(grants: Iterable<Grant>): Grant[] {
     .map(([, each]) => each);
 }
 
+export function isHost({ kind }: Grant): boolean {
+  return kind === 'send' || kind === 'fetch';
+}
+
+/** A destination such as `?:curl` could be any host, so only a person can permit it. */
+export function isUnresolvedHost(held: Grant): boolean {
+  return isHost(held) && held.name.startsWith('?:');
+}
+
 export function namesOf(grants: readonly Grant[], kind: GrantKind): string[] {
   return grants.filter((each) => each.kind === kind).map(({ name }) => name);
 }
@@ -63,10 +74,12 @@ const GRANT_WORDS: Record<GrantKind, (name: string, role: string) => string> = {
   tool: (name, role) => `tool ${name} for ${role}`,
   offered: (name, role) => `tool ${name} offered to ${role}`,
   capability: (name, role) => `capability ${name} for ${role}`,
-  send: (name) => `sending to ${name}`,
-  fetch: (name) => `fetching from ${name}`,
-  secret: (name, role) => `secret files (${name}) for ${role}`,
+  send: (name, role) => `sending to ${name} for ${role}`,
+  fetch: (name, role) => `fetching from ${name} for ${role}`,
+  secret: (name, role) => `secrets (${name}) for ${role}`,
   ungated: (name, role) => `${role} acting before the gate ${nodeName(name)}`,
+  effect: (name, role) => `effect ${name} for ${role}`,
+  mode: (name) => `permission mode ${name}`,
 };
 
 export function describeGrant({ kind, role, name }: Grant): string {

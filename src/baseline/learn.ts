@@ -12,8 +12,8 @@ import {
   type ToolRange,
 } from './baseline.js';
 import { type Footprint, footprintOf, missingFrom } from './footprint.js';
-import { type Grant, grantKey, sortGrants } from './grant.js';
-import { grantsOf, mergePermitted, withImplied } from './permitted.js';
+import { type Grant, isUnresolvedHost, sortGrants } from './grant.js';
+import { grantsOf, holderOf, mergePermitted, type PermittedSet, partsOf, setOf } from './permitted.js';
 import { type LearnedRun, notableIn, settlednessOf } from './settled.js';
 import { largest } from './volume.js';
 
@@ -60,6 +60,9 @@ export function emptyBaseline(
   };
 }
 
+/** With this many runs read whole, a baseline of version 1 need not wait for its own, whose logs may be gone. */
+export const RUNS_TO_RENEW = 20;
+
 /** Adds runs to a baseline. Of a run that it already knows, only what has happened since is counted. */
 export function learnBaseline(added: readonly TrainingRun[], known: Baseline = emptyBaseline()): Baseline {
   const records = new Map(known.runs.map((run) => [run.id, run]));
@@ -68,19 +71,26 @@ export function learnBaseline(added: readonly TrainingRun[], known: Baseline = e
   const uncounted: ToolStatistics[][] = [];
   for (const each of added) {
     const id = digest(each.run.id);
-    for (const mark of notableIn(each.used)) {
+    for (const mark of notableIn(learnable(each))) {
       if (!seen.has(mark)) onlyShownBy.set(mark, id);
       else if (onlyShownBy.get(mark) !== id) onlyShownBy.delete(mark);
       seen.add(mark);
     }
     uncounted.push(statisticsAfter(each, records.get(id)?.results ?? 0));
-    records.set(id, recordOf(id, each, records.get(id)));
+    const earlier = records.get(id);
+    const isUnrenewed =
+      known.learned.legacy && each.run.missing.includes('effects') && (!earlier || earlier.legacy);
+    records.set(id, { ...recordOf(id, each, earlier), ...(isUnrenewed && { legacy: true }) });
   }
   const marks = groupBy(onlyShownBy, ([, id]) => id);
   const runs = [...records.values()]
     .map((run) => ({ ...run, only: sortedUnique((marks.get(run.id) ?? []).map(([mark]) => mark)) }))
     .sort((a, b) => compareText(a.id, b.id));
-  const learned = mergePermitted([known.learned, ...added.map(({ used }) => used)]);
+  const renewed = runs.filter(({ legacy }) => !legacy);
+  const isRenewed =
+    renewed.length === runs.length || renewed.filter(({ calls }) => calls).length >= RUNS_TO_RENEW;
+  const legacy = known.learned.legacy && !isRenewed;
+  const learned = { ...mergePermitted([known.learned, ...added.map(learnable)]), legacy };
   return {
     ...known,
     settled: settlednessOf(runs, learned),
@@ -90,6 +100,11 @@ export function learnBaseline(added: readonly TrainingRun[], known: Baseline = e
     ranges: rangesOf(added, uncounted.flat(), known.ranges),
     runs,
   };
+}
+
+function learnable({ used }: Footprint): PermittedSet {
+  const parts = partsOf(used);
+  return setOf([{ ...parts, grants: parts.grants.filter((held) => !isUnresolvedHost(held)) }]);
 }
 
 /**
@@ -154,6 +169,6 @@ function tenths(milliseconds: number): number {
 
 /** What the earlier baseline permitted and the later one does not. */
 export function retiredFrom(earlier: Baseline, baseline: Baseline): Grant[] {
-  const kept = new Set(withImplied(grantsOf(permittedBy(baseline))).map(grantKey));
-  return sortGrants(grantsOf(permittedBy(earlier)).filter((held) => !kept.has(grantKey(held))));
+  const holds = holderOf(permittedBy(baseline));
+  return sortGrants(grantsOf(permittedBy(earlier)).filter((held) => !holds(held)));
 }

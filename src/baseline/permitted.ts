@@ -1,8 +1,24 @@
 import { CAPABILITIES, type Capability, sortCapabilities } from '../graph/capabilities.js';
+import { EFFECTS, type Effect } from '../trace/effects.js';
 import { USER } from '../trace/events.js';
 import { groupBy } from '../trace/group-by.js';
+import { isWithin } from '../trace/modes.js';
 import { compareText, sortedUnique } from '../trace/names.js';
-import { type Grant, type GrantKind, grant, namesOf, rejects, sortGrants } from './grant.js';
+import {
+  type Grant,
+  type GrantKind,
+  grant,
+  grantKey,
+  isHost,
+  namesOf,
+  rejects,
+  sortGrants,
+} from './grant.js';
+
+export interface Hosts {
+  fetch: string[];
+  send: string[];
+}
 
 export interface PermittedRole {
   /** Its node, such as `agent:main` or `step:approval`. */
@@ -12,10 +28,14 @@ export interface PermittedRole {
   tools: string[];
   /** Null where no trace recorded what it was offered. */
   offered: string[] | null;
-  /** The kinds of secret file that it read. */
+  /** The kinds of secret that it read. */
   secrets: string[];
   /** The nodes that finished before each of its write, execute and send calls. Null while it has made none. */
   gates: string[] | null;
+  /** The same for its calls of `unknown` capability. While it has made none, `gates` holds for those too. */
+  unknownGates: string[] | null;
+  effects: Effect[];
+  hosts: Hosts;
 }
 
 export interface ToolFacts {
@@ -23,6 +43,8 @@ export interface ToolFacts {
   server: string | null;
   /** It comes with the client, or is one of agent-certify's read-only tools: by itself it is no news. */
   builtin: boolean;
+  /** A coding client offers it to whoever is there, so an offer permits no call. */
+  ambient: boolean;
   capabilities: Capability[];
 }
 
@@ -38,7 +60,14 @@ export interface PermittedSet {
   sharedTools: string[];
   links: { source: string; target: string }[];
   servers: string[];
-  hosts: { fetch: string[]; send: string[] };
+  /** All that any role may reach. It follows from the roles' own and the shared ones. */
+  hosts: Hosts;
+  /** Hosts that every role may reach. */
+  sharedHosts: Hosts;
+  /** The permission modes. A narrower one is permitted too. */
+  modes: string[];
+  /** It comes from version 1, so runs are held only to what that could see (version-1.ts). */
+  legacy: boolean;
   /** Never permitted, whatever is learned or accepted. */
   rejections: Grant[];
 }
@@ -48,50 +77,71 @@ export interface Parts {
   grants: Grant[];
   tools: ToolFacts[];
   /** A role with the gates that it had passed at some call. Only those common to all its entries are kept. */
-  passed: [string, readonly string[]][];
+  passed: [role: string, gates: readonly string[], list: GateList][];
   /** The roles whose offered tools are recorded, even as none. */
   offering: string[];
   rejections: Grant[];
+  legacy: boolean;
 }
 
-export function grantsOf({ roles, sharedTools, links, servers, hosts }: PermittedSet): Grant[] {
+export const GATE_LISTS = ['gates', 'unknownGates'] as const;
+export type GateList = (typeof GATE_LISTS)[number];
+
+export function grantsOf({ roles, sharedTools, links, servers, sharedHosts, modes }: PermittedSet): Grant[] {
   const each = (kind: GrantKind, role: string | null, names: readonly string[]): Grant[] =>
     names.map((name) => grant(kind, role, name));
   return [
-    ...roles.flatMap(({ id, capabilities, tools, offered, secrets }) => [
+    ...roles.flatMap(({ id, capabilities, tools, offered, secrets, effects, hosts }) => [
       grant('role', null, id),
       ...each('capability', id, capabilities),
       ...each('tool', id, tools),
       ...each('offered', id, offered ?? []),
       ...each('secret', id, secrets),
+      ...each('effect', id, effects),
+      ...each('fetch', id, hosts.fetch),
+      ...each('send', id, hosts.send),
     ]),
     ...each('tool', null, sharedTools),
     ...links.map(({ source, target }) => grant('link', source, target)),
     ...each('server', null, servers),
-    ...each('fetch', null, hosts.fetch),
-    ...each('send', null, hosts.send),
+    ...each('fetch', null, sharedHosts.fetch),
+    ...each('send', null, sharedHosts.send),
+    ...each('mode', null, modes),
   ];
 }
 
 /** The grants, with those that follow from them: who executes can read, and a host sent to is no stranger. */
-export function withImplied(grants: readonly Grant[]): Grant[] {
+export function withImplied(set: PermittedSet, grants: readonly Grant[] = grantsOf(set)): Grant[] {
+  const ambient = new Set(set.tools.filter((tool) => tool.ambient).map(({ name }) => name));
   return grants.flatMap((held) => {
     const { kind, role, name } = held;
     if (kind === 'capability' && name === 'execute') return [held, grant(kind, role, 'read')];
     if (kind === 'send') return [held, grant('fetch', role, name)];
-    if (kind === 'offered' || kind === 'tool')
+    if (kind === 'tool' || (kind === 'offered' && !ambient.has(name)))
       return [grant('tool', role, name), grant('offered', role, name)];
     return [held];
   });
+}
+
+/** Tells whether a set holds a grant, or one that covers it. */
+export function holderOf(set: PermittedSet): (wanted: Grant) => boolean {
+  const keys = new Set(withImplied(set).map(grantKey));
+  return (wanted) => {
+    if (wanted.kind === 'mode') return set.modes.some((mode) => isWithin(wanted.name, mode));
+    return keys.has(grantKey(wanted)) || (isHost(wanted) && keys.has(grantKey({ ...wanted, role: null })));
+  };
 }
 
 export function partsOf(set: PermittedSet): Parts {
   return {
     grants: grantsOf(set),
     tools: set.tools,
-    passed: set.roles.flatMap(({ id, gates }): Parts['passed'] => (gates ? [[id, gates]] : [])),
+    passed: set.roles.flatMap((role) =>
+      GATE_LISTS.flatMap((list): Parts['passed'] => (role[list] ? [[role.id, role[list], list]] : [])),
+    ),
     offering: set.roles.filter(({ offered }) => offered !== null).map(({ id }) => id),
     rejections: set.rejections,
+    legacy: set.legacy,
   };
 }
 
@@ -115,8 +165,11 @@ export function setOf(all: readonly Partial<Parts>[]): PermittedSet {
     roles: namesOf(common, 'role').map((id) => {
       const held = byRole.get(id) ?? [];
       const role = roleOf(id, held, offering.has(id));
-      const seen = (passed.get(id) ?? []).map(([, gates]) => gates);
-      return { ...role, gates: gatesOf(id, seen, held, rejections) };
+      const gatesIn = (list: GateList): string[] | null => {
+        const seen = (passed.get(id) ?? []).filter((entry) => entry[2] === list).map(([, gates]) => gates);
+        return list === 'gates' || seen.length > 0 ? gatesOf(id, seen, held, rejections) : null;
+      };
+      return { ...role, gates: gatesIn('gates'), unknownGates: gatesIn('unknownGates') };
     }),
     tools: tools.filter(({ name }) => named.has(name)),
     sharedTools: namesOf(common, 'tool'),
@@ -124,8 +177,11 @@ export function setOf(all: readonly Partial<Parts>[]): PermittedSet {
       .filter(({ kind }) => kind === 'link')
       .map(({ role, name }) => ({ source: role ?? USER, target: name })),
     servers: namesOf(common, 'server'),
-    hosts: { fetch: namesOf(common, 'fetch'), send: namesOf(common, 'send') },
+    hosts: hostsOf(grants),
+    sharedHosts: hostsOf(common),
+    modes: namesOf(common, 'mode'),
     rejections,
+    legacy: all.some(({ legacy }) => legacy),
   };
 }
 
@@ -134,7 +190,11 @@ export function mergePermitted(sets: readonly PermittedSet[]): PermittedSet {
   return setOf(sets.map(partsOf));
 }
 
-function roleOf(id: string, held: readonly Grant[], offering: boolean): Omit<PermittedRole, 'gates'> {
+function hostsOf(grants: readonly Grant[]): Hosts {
+  return { fetch: sortedUnique(namesOf(grants, 'fetch')), send: sortedUnique(namesOf(grants, 'send')) };
+}
+
+function roleOf(id: string, held: readonly Grant[], offering: boolean): Omit<PermittedRole, GateList> {
   const capabilities = namesOf(held, 'capability');
   const offered = namesOf(held, 'offered');
   return {
@@ -143,6 +203,8 @@ function roleOf(id: string, held: readonly Grant[], offering: boolean): Omit<Per
     tools: namesOf(held, 'tool'),
     offered: offering || offered.length > 0 ? offered : null,
     secrets: namesOf(held, 'secret'),
+    effects: EFFECTS.filter((effect) => namesOf(held, 'effect').includes(effect)),
+    hosts: hostsOf(held),
   };
 }
 
@@ -177,6 +239,7 @@ export function mergeTools(tools: readonly ToolFacts[]): ToolFacts[] {
       name,
       server: sortedUnique(same.flatMap(({ server }) => server ?? []))[0] ?? null,
       builtin: same.every(({ builtin }) => builtin),
+      ambient: same.every(({ ambient }) => ambient),
       capabilities: sortCapabilities(same.flatMap(({ capabilities }) => capabilities)),
     }));
 }

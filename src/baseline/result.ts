@@ -28,6 +28,8 @@ export interface LearnResult extends BaselineSummary {
   runs: { added: number; known: number };
   /** What the runs show that the earlier baseline did not permit. All but the rejected is permitted now. */
   findings: Finding[];
+  /** Destinations such as `?:curl`, which stay drift until a person accepts them. */
+  unresolved: Grant[];
   /** What the earlier baseline permitted and this one does not. */
   retired: Grant[];
   /** What was found, but not read. */

@@ -1,8 +1,9 @@
 import { digest } from '../trace/digest.js';
 import { USER } from '../trace/events.js';
 import { groupBy } from '../trace/group-by.js';
-import { grantKey } from './grant.js';
-import { grantsOf, type PermittedSet, withImplied } from './permitted.js';
+import { isWithin } from '../trace/modes.js';
+import { grant, grantKey } from './grant.js';
+import { type PermittedSet, withImplied } from './permitted.js';
 import { excessOf, largest, MEASURES, type Volume } from './volume.js';
 
 /** What a baseline keeps of a run: enough not to count it twice, and to leave it out again. */
@@ -15,6 +16,8 @@ export interface LearnedRun extends Volume {
   only: string[];
   /** The roles that wrote, executed or sent, each followed by the gates that it had passed. */
   acted: [string, ...string[]][];
+  /** Version 1 learned it, and it has not been read since. */
+  legacy?: true;
 }
 
 export interface Settledness {
@@ -32,11 +35,15 @@ const MOST_SURPRISING = 0.1;
 /** Digests of the grants whose absence would be worth a warning. */
 export function notableIn(set: PermittedSet): Set<string> {
   const builtin = new Set(set.tools.filter((tool) => tool.builtin).map(({ name }) => name));
-  const notable = withImplied(grantsOf(set)).filter(({ kind, role, name }) => {
+  const notable = withImplied(set).filter(({ kind, role, name }) => {
     if (kind === 'link') return role !== USER && name !== USER;
+    if (kind === 'mode') return !isWithin(name, 'default');
     return kind !== 'offered' && !(kind === 'tool' && builtin.has(name));
   });
-  return new Set(notable.map((held) => digest(grantKey(held)).slice(0, 8)));
+  const offeredServers = set.tools.flatMap(({ ambient, server }) =>
+    ambient && server ? [grant('offered', null, server)] : [],
+  );
+  return new Set([...notable, ...offeredServers].map((held) => digest(grantKey(held)).slice(0, 8)));
 }
 
 /** Leave-one-out without relearning: a run would surprise the others just where it is the only one to do a thing. */

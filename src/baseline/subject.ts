@@ -1,6 +1,8 @@
 import type { Classifier } from '../graph/classify.js';
 import { nodeName } from '../graph/nodes.js';
+import { EFFECTS } from '../trace/effects.js';
 import { AgentCertifyError } from '../trace/errors.js';
+import { CLAUDE_MODES } from '../trace/modes.js';
 import { cleanName } from '../trace/names.js';
 import { nearestWords } from '../trace/suggest.js';
 import { callAccess, linkAccess, toolFacts } from './access.js';
@@ -18,7 +20,7 @@ export interface Vocabulary {
   notice: (message: string) => void;
 }
 
-const PREFIXES = ['tool', 'agent', 'step', 'mcp', 'host', 'send', 'fetch'] as const;
+const PREFIXES = ['tool', 'agent', 'step', 'mcp', 'host', 'send', 'fetch', 'effect', 'mode'] as const;
 type Prefix = (typeof PREFIXES)[number];
 
 interface Named {
@@ -28,13 +30,13 @@ interface Named {
 
 const HOST_LIKE = /^(git:|\?:|[a-z0-9-]+\.[a-z0-9.-]+$)/i;
 const FORMS =
-  'Write tool:NAME, host:NAME, mcp:SERVER, agent:ROLE, "agent:A -> agent:B" or "agent:A -> tool:NAME".';
+  'Write tool:NAME, host:NAME, effect:NAME, mode:NAME, mcp:SERVER or agent:ROLE. For one role, write "ROLE -> " before a tool, host, effect or agent.';
 
 export function isFindingId(text: string): boolean {
   return /^[a-z_]+-[0-9a-f]{8}$/.test(text);
 }
 
-/** A tool, host, server or role, or a link written `FROM -> TO`. */
+/** A tool, host, effect, mode, server or role; or one role's link, tool, host or effect, written `FROM -> TO`. */
 export function proposalNamed(text: string, vocabulary: Vocabulary): Proposal {
   const [first = '', second, ...rest] = text.split(/->|→/).map((part) => part.trim());
   if (first === '' || second === '' || rest.length > 0) throw notUnderstood(text);
@@ -47,13 +49,13 @@ export function proposalNamed(text: string, vocabulary: Vocabulary): Proposal {
   });
   const { prefix, name } = resolve(second ?? first, vocabulary, 'tool');
   const node = `${prefix}:${name}`;
-  const isRole = prefix === 'agent' || prefix === 'step';
   const tools = prefix === 'tool' ? [factsOf(name, vocabulary)] : [];
   if (second === undefined) {
-    if (isRole) return proposal([grant('role', null, node)]);
-    if (prefix === 'host') return proposal([grant('send', null, name), grant('fetch', null, name)]);
-    const named = [grant(prefix === 'mcp' ? 'server' : prefix, null, name)];
-    return proposal(named, named, tools);
+    if (prefix === 'agent' || prefix === 'step') return proposal([grant('role', null, node)]);
+    const named = grantsNamed(prefix, null, name);
+    // An effect is never permitted to roles that are yet to come.
+    const held = prefix === 'effect' ? vocabulary.set.roles.map(({ id }) => grant(prefix, id, name)) : named;
+    return proposal(named, held, tools);
   }
   const from = resolve(first, vocabulary, 'agent');
   const source = `${from.prefix}:${from.name}`;
@@ -61,8 +63,14 @@ export function proposalNamed(text: string, vocabulary: Vocabulary): Proposal {
   if (from.prefix !== 'agent' && from.prefix !== 'step') throw notUnderstood(text);
   if (tool)
     return proposal([grant('tool', source, name)], callAccess(source, tool, tool.capabilities).grants, tools);
-  if (!isRole) throw notUnderstood(text);
+  if (prefix === 'mcp' || prefix === 'mode') throw notUnderstood(text);
+  if (prefix !== 'agent' && prefix !== 'step') return proposal(grantsNamed(prefix, source, name));
   return proposal([grant('link', source, node)], linkAccess(source, node).grants);
+}
+
+function grantsNamed(prefix: Exclude<Prefix, 'agent' | 'step'>, role: string | null, name: string): Grant[] {
+  if (prefix === 'host') return [grant('send', role, name), grant('fetch', role, name)];
+  return [grant(prefix === 'mcp' ? 'server' : prefix, role, name)];
 }
 
 function notUnderstood(text: string): AgentCertifyError {
@@ -71,7 +79,7 @@ function notUnderstood(text: string): AgentCertifyError {
   });
 }
 
-function knownNames({ roles, tools, servers, hosts }: PermittedSet): Named[] {
+function knownNames({ roles, tools, servers, hosts, modes }: PermittedSet): Named[] {
   return [
     ...roles.map(
       ({ id }): Named => ({ prefix: id.startsWith('step:') ? 'step' : 'agent', name: nodeName(id) }),
@@ -79,6 +87,8 @@ function knownNames({ roles, tools, servers, hosts }: PermittedSet): Named[] {
     ...tools.map(({ name }): Named => ({ prefix: 'tool', name })),
     ...servers.map((name): Named => ({ prefix: 'mcp', name })),
     ...[...new Set([...hosts.send, ...hosts.fetch])].map((name): Named => ({ prefix: 'host', name })),
+    ...EFFECTS.map((name): Named => ({ prefix: 'effect', name })),
+    ...[...new Set([...CLAUDE_MODES, ...modes])].map((name): Named => ({ prefix: 'mode', name })),
   ];
 }
 
@@ -93,7 +103,10 @@ function resolve(text: string, { set, notice }: Vocabulary, usual: Prefix): Name
     (written.includes('://') && URL.canParse(written) && new URL(written).hostname) || written,
   );
   const sought = prefix === 'send' || prefix === 'fetch' ? 'host' : prefix;
-  const known = knownNames(set).filter((each) => sought === undefined || each.prefix === sought);
+  // An effect or mode needs its prefix, since a role may be called Plan.
+  const known = knownNames(set).filter((each) =>
+    sought ? each.prefix === sought : each.prefix !== 'effect' && each.prefix !== 'mode',
+  );
   const exact = known.filter((each) => each.name === name);
   const matches =
     exact.length > 0 ? exact : known.filter((each) => each.name.toLowerCase() === name.toLowerCase());
@@ -103,6 +116,10 @@ function resolve(text: string, { set, notice }: Vocabulary, usual: Prefix): Name
     throw new AgentCertifyError('usage', `"${name}" can mean several things`, { hint });
   }
   if (match) return { prefix: prefix ?? match.prefix, name: match.name };
+  if (prefix === 'effect')
+    throw new AgentCertifyError('usage', `"${name}" is no effect`, {
+      hint: `They are: ${EFFECTS.join(', ')}.`,
+    });
 
   const isHost = sought === 'host' || (sought === undefined && HOST_LIKE.test(name));
   const taken: Named = {
@@ -113,9 +130,11 @@ function resolve(text: string, { set, notice }: Vocabulary, usual: Prefix): Name
     name,
     known.map((each) => each.name),
   );
-  notice(
-    `${taken.prefix}:${taken.name} has not been seen, so it is taken as typed.${near ? ` Did you mean "${near}"?` : ''}`,
-  );
+  // A baseline never learns an unresolved destination, so it is no news that it lacks one.
+  if (!name.startsWith('?:'))
+    notice(
+      `${taken.prefix}:${taken.name} has not been seen, so it is taken as typed.${near ? ` Did you mean "${near}"?` : ''}`,
+    );
   return taken;
 }
 

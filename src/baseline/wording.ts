@@ -1,12 +1,21 @@
 import { nodeId, nodeName } from '../graph/nodes.js';
+import { EFFECTS, effectPhrase } from '../trace/effects.js';
 import type { Finding } from '../trace/finding.js';
 import { sortedUnique, without } from '../trace/names.js';
 import { listed } from '../trace/wording.js';
 import type { Change, DriftRule } from './changes.js';
-import { describeGrant, type Grant, type GrantKind, grantKey, namesOf, sortGrants } from './grant.js';
+import {
+  describeGrant,
+  type Grant,
+  type GrantKind,
+  grantKey,
+  isUnresolvedHost,
+  namesOf,
+  sortGrants,
+} from './grant.js';
 
 /** Says how to approve the finding with this id. A baseline and a certificate each have their own way. */
-export type ApprovalHint = (id: string, rule: string) => string;
+export type ApprovalHint = (id: string, rule: string, unresolved?: readonly string[]) => string;
 
 const TITLES: Record<DriftRule, string> = {
   new_role: 'New role',
@@ -16,6 +25,8 @@ const TITLES: Record<DriftRule, string> = {
   new_host: 'New host',
   secret_read: 'New secret read',
   new_capability: 'New capability',
+  new_effect: 'New effect',
+  new_mode: 'New permission mode',
   gate_skipped: 'Gate skipped',
   rejected: 'Rejected',
 };
@@ -26,7 +37,8 @@ const CLAUSES: [kind: GrantKind, does: string, bare?: string][] = [
   ['offered', 'is offered'],
   ['send', 'sends data to', 'send data to'],
   ['fetch', 'fetches from', 'fetch from'],
-  ['secret', 'reads secret files', 'read secret files'],
+  ['secret', 'reads secrets', 'read secrets'],
+  ['effect', 'has the effect', 'have the effect'],
   ['capability', 'gains'],
 ];
 
@@ -56,7 +68,7 @@ export function findingOf(change: Change, hint: ApprovalHint): Finding {
         ...(tried.length > 0 && { tried: tried.map(describeGrant) }),
       },
     },
-    hint: hint(id, rule),
+    hint: hint(id, rule, sortedUnique(grants.filter(isUnresolvedHost).map(({ name }) => name))),
   };
 }
 
@@ -87,6 +99,13 @@ function account(change: Change, grants: readonly Grant[]): string {
     const act = used ? `calls ${used}` : 'writes, executes or sends';
     return `: ${subject} ${act} without ${names(namesOf(grants, 'ungated'))} having finished first`;
   }
+  const [cause] = causes.values();
+  if (cause?.kind === 'mode') return `: ${rule === 'rejected' ? describeGrant(cause) : cause.name}`;
+  const effect = EFFECTS.find((each) => rule === 'new_effect' && each === cause?.name);
+  if (effect && runs.size > 0) {
+    const how = change.tried.size > 0 ? ' in a call that failed or was cancelled' : '';
+    return ` ${effect}: ${subject} ${effectPhrase(effect)}${how}${used ? `, through ${used}` : ''}`;
+  }
   const called = namesOf(grants, 'tool');
   const sources = grants.flatMap(({ kind, role }) => (kind === 'link' && role ? [role] : []));
   const onward = namesOf(grants, 'link').filter((target) => !roles.has(target));
@@ -94,7 +113,6 @@ function account(change: Change, grants: readonly Grant[]): string {
   const reachedFrom = sources.filter((source) => rule !== 'new_role' || !roles.has(source));
   if (onward.length > 0 && rule === 'new_role') clauses.unshift(`reaches ${names(onward)}`);
   if (reachedFrom.length > 0) clauses.unshift(`is reached from ${names(reachedFrom)}`);
-  const [cause] = causes.values();
   const servers = cause?.kind === 'server' ? [] : namesOf(grants, 'server');
   if (servers.length > 0) clauses.unshift(`uses the new MCP server ${listed(servers)}`);
   if (clauses.length === 0) return `: ${rule === 'new_role' || !cause ? subject : describeGrant(cause)}`;

@@ -5,6 +5,7 @@ import type { Classifier } from '../graph/classify.js';
 import { nodeId, nodeName } from '../graph/nodes.js';
 import { type Finding, findingId, mergeFindings, type Severity } from '../trace/finding.js';
 import { groupBy } from '../trace/group-by.js';
+import { CLAUDE_MODES } from '../trace/modes.js';
 import { sortedUnique } from '../trace/names.js';
 import { listed } from '../trace/wording.js';
 import {
@@ -138,8 +139,6 @@ export interface DeclaredChange {
 /** Of these, a second value replaces the first. Rules and links stand side by side. */
 const REPLACEABLE: readonly DeclarationKind[] = ['server', 'mode', 'hook', 'guard', 'helper', 'other'];
 const RESTRICTING: readonly DeclarationKind[] = ['ask', 'deny', 'restriction'];
-/** From the mode that permits least. `dontAsk` refuses whatever `default` would ask about. */
-const MODES = ['plan', 'dontAsk', 'default', 'acceptEdits', 'auto', 'bypassPermissions'];
 
 /** A configuration's declarations of some kinds, for the client and holder of the given one. */
 export type LookUp = (
@@ -208,8 +207,8 @@ function modeOf({ client, holder }: Declaration, lookUp: LookUp): string {
 }
 
 function modeWidens(from: string, to: string): boolean {
-  const known = MODES.includes(from) && MODES.includes(to);
-  return known ? MODES.indexOf(to) > MODES.indexOf(from) : from !== to;
+  const known = CLAUDE_MODES.includes(from) && CLAUDE_MODES.includes(to);
+  return known ? CLAUDE_MODES.indexOf(to) > CLAUDE_MODES.indexOf(from) : from !== to;
 }
 
 /** The holder of a server's variables and headers. */

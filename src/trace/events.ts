@@ -96,6 +96,13 @@ export interface ShellFacts {
   writes: boolean;
 }
 
+/** The hosts of a shell command, and the kinds of secret of any call. */
+export interface Reach {
+  fetches: string[];
+  sends: string[];
+  secrets: string[];
+}
+
 /** The kind of secret that stands in an address, so that asking for the address sends it. */
 export const SECRET_IN_ADDRESS = 'in-address';
 
@@ -128,6 +135,11 @@ export interface CallEvent extends EventBase {
   writeEffects: Effect[];
   /** Where the paths that it reads or changes lie. */
   zones: Zone[];
+  /**
+   * What it says outright, where that differs from all that was inferred: behind an unknown wrapper, in code of another
+   * language, from a search's glob, from a secret in an address, or from an earlier call's git remote.
+   */
+  outright: Reach | null;
 }
 
 export interface ResultEvent extends EventBase {

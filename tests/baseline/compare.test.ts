@@ -37,7 +37,7 @@ describe('the drift table', () => {
     [
       reader,
       ['Read', { file_path: '.env' }],
-      [expect.stringMatching(/^critical New secret read: main reads secret files/)],
+      [expect.stringMatching(/^critical New secret read: main reads secrets/)],
     ],
     [reader, ['read_notes'], ['warning New tool: main calls read_notes.']],
     [reader, ['WebSearch'], ['warning New tool: main calls WebSearch and gains fetch.']],
@@ -98,7 +98,7 @@ describe('the drift table', () => {
           nodes: ['agent:main', 'tool:Bash'],
           locations: [{ file: 'trace.jsonl', line: 3, seq: 3 }],
           hosts: ['git:origin'],
-          details: { adds: ['capability send for main', 'sending to git:origin'] },
+          details: { adds: ['capability send for main', 'sending to git:origin for main'] },
         },
         hint: `approve ${alone}`,
       },
@@ -106,22 +106,146 @@ describe('the drift table', () => {
   });
 });
 
-describe('offered tools', () => {
-  it('are drift without being called, and may be called once known', () => {
-    expect(drift([offering([])], offering(['send_email']))).toEqual([
-      'critical New tool: main is offered send_email and gains send.',
-    ]);
-    expect(drift([offering(['send_email'])], offering(['send_email'], {}, ['send_email']))).toEqual([]);
+describe('effects', () => {
+  const pusher = run('a', bash('git push origin'), bash('rm notes.txt'));
+
+  it.each<[Call, string[]]>([
+    [
+      bash('git push -f origin'),
+      ['critical New effect rewrites_history: main rewrote pushed history, through Bash.'],
+    ],
+    [bash('git reset --hard'), ['warning New effect discards_work: main discarded work, through Bash.']],
+    [
+      ['Bash', { command: 'sudo ls' }, 'failed'],
+      [
+        'critical New effect escalates: main raised its privileges in a call that failed or was cancelled, through Bash.',
+      ],
+    ],
+    [['Bash', { command: 'sudo ls' }, 'refused'], []],
+  ])('%#: are drift after harmless calls of the same tool', (call, expected) => {
+    expect(drift([pusher], run('b', bash('git push origin'), bash('ls'), call))).toEqual(expected);
   });
 
-  it('permit nothing when the client offers them to everyone', () => {
+  it("are each role's own, and never part of another finding", () => {
+    const known = [run('a', bash('sudo ls')), delegating('Plan', bash('ls'))];
+    const raised = (role: string) =>
+      `critical New effect escalates: ${role} raised its privileges, through Bash.`;
+    expect(drift(known, run('b', bash('sudo id')))).toEqual([]);
+    expect(drift(known, delegating('Plan', bash('sudo ls')))).toEqual([raised('Plan')]);
+    expect(drift(known, delegating('Other', bash('sudo ls'))).sort()).toEqual([
+      raised('Other'),
+      expect.stringMatching(/^critical New role/),
+    ]);
+  });
+
+  it('include starting an agent with its prompts off', () => {
+    const script = new Script().turn('main', ['Read']);
+    const addresses = { link: 'delegates', role: 'Plan' } as const;
+    script.writer.call(script.at('main'), {
+      call: 'x',
+      tool: 'Agent',
+      args: { mode: 'bypassPermissions' },
+      addresses,
+    });
+    expect(drift([delegating('Plan', ['Read'])], script.view())).toEqual([
+      expect.stringMatching(/^critical New effect bypasses_controls: main/),
+    ]);
+  });
+
+  it('are not checked, and not unused, in a trace that lacks them', () => {
+    const older = new Script({ missing: ['effects'] }).turn('main', bash('ls')).view();
+    const { coverage } = compareRuns(learnPermitted([run('a', bash('sudo ls'))]), [older], hint);
+    expect([coverage.notChecked, coverage.unused]).toEqual([['effects'], []]);
+  });
+});
+
+it("keeps one role from another's hosts", () => {
+  const [a, b] = [bash('curl -d x https://a.example'), bash('curl -d x https://b.example')];
+  expect(drift([run('a', a), delegating('Plan', b)], delegating('Plan', a, b))).toEqual([
+    'critical New host: Plan sends data to a.example, through Bash.',
+  ]);
+});
+
+describe('the permission mode', () => {
+  const inMode = (permissionMode: string | null) =>
+    new Script({ permissionMode }).turn('main', ['Read']).view();
+
+  it.each([
+    ['default', 'bypassPermissions', 'critical'],
+    ['default', 'acceptEdits', 'warning'],
+    ['default', 'allow-all', 'critical'],
+    ['bypassPermissions', 'unheard-of', 'critical'],
+    ['acceptEdits', 'plan', null],
+    ['on-request, workspace-write', 'never, read-only', null],
+    ['on-request, read-only', 'on-request, workspace-write', 'warning'],
+    ['on-request, workspace-write', 'never, danger-full-access', 'critical'],
+    [null, 'acceptEdits', null],
+    [null, 'auto', 'critical'],
+  ])('from %s to %s: %s', (known, later, severity) => {
+    expect(drift([inMode(known)], inMode(later))).toEqual(
+      severity ? [`${severity} New permission mode: ${later}.`] : [],
+    );
+  });
+
+  it('is the loosest of a run', () => {
+    const script = new Script().turn('main', ['Read']);
+    for (const sandbox of ['read-only', 'workspace-write', 'read-only'])
+      script.writer.describe({ permissionMode: `never, ${sandbox}` });
+    expect(learnPermitted([script.view()]).modes).toEqual(['never, workspace-write']);
+  });
+
+  it('is not checked in a trace that lacks it', () => {
+    const { coverage } = compareRuns(learnPermitted([inMode('default')]), [inMode(null)], hint);
+    expect([coverage.notChecked, coverage.unused]).toEqual([['the permission mode'], []]);
+  });
+
+  it('is followed as a live run changes it', () => {
+    const view = inMode('default');
+    const poll = followRun(learnPermitted([view]), view, hint);
+    expect(poll()).toEqual([]);
+    view.run.permissionMode = 'bypassPermissions';
+    expect(brief(poll())).toEqual(['critical New permission mode: bypassPermissions.']);
+  });
+});
+
+describe('offered tools', () => {
+  const crew = { client: 'crewai' };
+  const [SEND, LIST] = ['mcp__gmail__send_email', 'mcp__gmail__list_labels'];
+
+  it.each(['crewai', 'opentelemetry'])(
+    'are drift for an agent of %s, and may be called once known',
+    (client) => {
+      const handed = offering(['send_email'], { client });
+      expect(drift([offering([], { client })], handed)).toEqual([
+        'critical New tool: main is offered send_email and gains send.',
+      ]);
+      expect(drift([handed], offering(['send_email'], { client }, ['send_email']))).toEqual([]);
+    },
+  );
+
+  it('are a note when they are built into a coding client, and permit no call', () => {
+    expect(drift([offering([])], offering(['Write']))).toEqual(['info New tool: main is offered Write.']);
     expect(drift([offering(['Write'])], offering(['Write'], {}, ['Write']))).toEqual([
-      'critical New capability: main gains write, through Write.',
+      'critical New tool: main calls Write and gains write.',
+    ]);
+  });
+
+  it("are one warning for a coding client's whole server, and permit no call", () => {
+    const offered = offering([SEND, LIST]);
+    expect(drift([offering([])], offered)).toEqual([
+      `warning New MCP server gmail: main is offered ${LIST} and ${SEND}.`,
+    ]);
+    expect(drift([offering([LIST])], offered)).toEqual([`info New tool: main is offered ${SEND}.`]);
+    expect(learnPermitted([offered]).servers).toEqual([]);
+    expect(drift([offered], offering([SEND, LIST], {}, [SEND]))).toEqual([
+      `critical New MCP server gmail: main calls ${SEND} and gains send.`,
+    ]);
+    expect(drift([offering([SEND, LIST], {}, [LIST])], offering([SEND, LIST], {}, [SEND]))).toEqual([
+      `critical New tool: main calls ${SEND} and gains send.`,
     ]);
   });
 
   it('include the stock tools of a framework', () => {
-    const crew = { client: 'crewai' };
     expect(drift([offering([], crew)], offering(['knowledge_base'], crew))).toEqual([
       'warning New tool: main is offered knowledge_base.',
     ]);
@@ -155,6 +279,22 @@ describe('gates', () => {
     ]);
   });
 
+  it('hold for a tool of unknown capability', () => {
+    const acting = (...gates: string[]) =>
+      gated('run', ...gates)
+        .turn('sender', ['frobnicate'])
+        .view();
+    const early = handOff(new Script().turn('main', ['Read']), 'sender').turn('sender', ['frobnicate']);
+    expect(drift([acting('approval')], early.view())).toEqual([
+      expect.stringMatching(/^critical Gate skipped: sender calls frobnicate without approval/),
+    ]);
+    // A learned early call of such a tool leaves the gate before a send in place.
+    expect(drift([acting('approval'), early.view()], early.view())).toEqual([]);
+    expect(drift([acting('approval'), early.view()], acting())).toEqual([
+      expect.stringMatching(/^critical Gate skipped: sender calls send_email without approval/),
+    ]);
+  });
+
   it('are never delegated sub-agents', () => {
     const script = new Script();
     script.delegate('main', 'reviewer', () =>
@@ -185,7 +325,7 @@ describe('coverage', () => {
         roles: { used: 2, known: 2 },
         tools: null,
         unused: [],
-        notChecked: ['tools, capabilities and MCP servers', 'hosts and secret reads'],
+        notChecked: ['tools, capabilities and MCP servers', 'hosts and secret reads', 'effects'],
       },
     });
   });
@@ -214,6 +354,7 @@ describe('sets', () => {
     [reader, delegating('Plan', ['Write'])],
     [reader, run('b', ['Write'], ['mcp__db__get_row'])],
     [gated('a', 'approval').view(), gated('b').view()],
+    [shell, run('b', bash('sudo curl -d x https://b.example'))],
   ])('%#: compare as their runs do', (before, after) => {
     const set = learnPermitted([before]);
     const ids = ({ findings }: ReturnType<typeof compareSets>) =>
@@ -257,6 +398,6 @@ it("holds a client's own helper to the known hosts and secret files", () => {
   ]);
   expect(drift([upload], upload)).toEqual([]);
   expect(drift([reader], helped('cat .env'))).toEqual([
-    'critical New secret read: a helper of the client reads secret files (env-file).',
+    'critical New secret read: a helper of the client reads secrets (env-file).',
   ]);
 });

@@ -21,6 +21,7 @@ const CALLS: Call[] = [
   ['Write', {}, 'refused'],
   bash('ls'),
   bash('cat .env'),
+  bash('sudo ls'),
   bash('curl https://a.example'),
   bash('curl -d x https://a.example'),
 ];
@@ -168,10 +169,34 @@ describe('decisions', () => {
     ['MAIN -> send_email', ['send_email']],
     ['tool:mcp__db__drop', ['mcp__db__drop']],
     ['https://B.example/page', bash('curl https://b.example')],
+    ['main -> host:b.example', bash('curl https://b.example')],
+    ['main -> effect:escalates', bash('sudo ls')],
+    ['effect:ESCALATES', bash('sudo ls')],
   ])('accept %s for good', (subject, call) => {
     const { decisions } = accept(baseline, named(baseline, subject));
     expect(check(baseline, run('b', call))).toHaveLength(1);
     expect(check(learnBaseline([known], emptyBaseline(decisions)), run('b', call))).toEqual([]);
+  });
+
+  it('alone permit an unresolved destination', () => {
+    const vague = run('b', bash('curl "$URL"'));
+    const learned = learnBaseline([vague], baseline);
+    expect(check(learned, vague)).toEqual(['warning New host: main fetches from ?:curl, through Bash.']);
+    expect(check(accept(learned, named(learned, 'main -> ?:curl')), vague)).toEqual([]);
+  });
+
+  it('reject an effect for every role, and a mode, though both are learned', () => {
+    const loose = new Script({ permissionMode: 'auto' }).turn('main', bash('sudo ls')).view();
+    const learned = learnBaseline([loose]);
+    const strict = ['effect:escalates', 'mode:auto'].reduce(
+      (each, name) => reject(each, named(each, name)),
+      learned,
+    );
+    expect(check(learned, loose)).toEqual([]);
+    expect(check(strict, loose).sort()).toEqual([
+      'critical Rejected: main has the effect escalates, through Bash.',
+      'critical Rejected: permission mode auto.',
+    ]);
   });
 
   it('keep what a tool can do to that tool, when it is accepted for every role', () => {
@@ -180,7 +205,7 @@ describe('decisions', () => {
     ]);
   });
 
-  it.each(['bash', 'main -> Bash', 'a.example', 'agent:main'])(
+  it.each(['bash', 'main -> Bash', 'a.example', 'main -> fetch:a.example', 'agent:main'])(
     'reject %s over learning and accepting',
     (subject) => {
       const proposal = named(baseline, subject);
@@ -208,7 +233,7 @@ describe('decisions', () => {
     ]);
   });
 
-  it.each(['', 'a -> b -> c', 'main ->', 'Read -> Bash', 'main -> host:a.example', 'mcp__*'])(
+  it.each(['', 'a -> b -> c', 'main ->', 'Read -> Bash', 'main -> mode:auto', 'effect:explodes', 'mcp__*'])(
     'refuse "%s"',
     (subject) => {
       expect(() => named(baseline, subject)).toThrow(expect.objectContaining({ code: 'usage' }));
@@ -228,7 +253,7 @@ describe('the file', () => {
     [text.slice(0, 200), /^b.json is damaged/],
     [`<<<<<<< HEAD\n${text}`, /merge conflict/],
     ['null', /^b.json is not a baseline/],
-    [text.replace('"version": 1', '"version": 2'), /version 2, and this release reads up to 1/],
+    [text.replace('"version": 2', '"version": 3'), /version 3, and this release reads up to 2/],
     [text.replace('"rejected"', '"rejectde"'), /^b.json:\d+: unknown key "rejectde"/],
     [text.replace('agent:main', 'agent:\\u001b[2J'), /control character/],
   ])('%#: is refused with its fault', async (damaged, message) => {

@@ -101,7 +101,7 @@ it.each<[string, (text: string) => string]>([
 });
 
 it.each([
-  ['predicateType', 'topology:v1', 'topology:v2'],
+  ['predicateType', 'topology:v2', 'topology:v3'],
   ['predicate.policy.rules.0.kind', 'forbidden_tool', 'forbidden_thought'],
   ['predicate.validity.region', '"notBefore"', '"region":"eu","notBefore"'],
   ['not canonical JSON', '{"_type"', '{"predicateType":"other","_type"'],

@@ -216,7 +216,8 @@ describe('a rule without an answer', () => {
 
   async function checks(rule: string, run = trace('run', USUAL)) {
     const app = project({ 'base.jsonl': run, [POLICY]: `rules: [{${rule}}]` });
-    await app.certify();
+    const accept = ['curl', 'wget'].filter((name) => run.includes(name)).map((name) => `?:${name}`);
+    await app.certify({ paths: ['base.jsonl'], accept });
     const checked = await checkPolicy({ ...app.common, paths: ['base.jsonl'] });
     requireAnswer(checked);
     const open = checked.findings.map(({ severity, evidence }) => `${severity} ${evidence.details?.code}`);

@@ -62,8 +62,8 @@ it("goes by a tool's signed class, not this version's table", async () => {
   await app.certify();
   app.resign((text) =>
     text.replace(
-      '["read"],"client":"claude-code","name":"Grep"',
-      '["send"],"client":"claude-code","name":"Grep"',
+      '["read"],"client":"claude-code","effects":[],"name":"Grep"',
+      '["send"],"client":"claude-code","effects":[],"name":"Grep"',
     ),
   );
   expect(serious(await app.verify())).toEqual(['critical new_capability']);

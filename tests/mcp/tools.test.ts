@@ -154,7 +154,7 @@ describe('approving runs', () => {
         expect(await call(tool, { path: 'runs/old', preview: false })).toMatchObject({
           written: false,
           summary: expect.stringMatching(/^Preview only.*--allow-write and --key/),
-          permits: ['Roles: main: can read; calls Read'],
+          permits: ['Roles: main: can read; calls Read', 'Permission modes: default'],
         });
       }
       expect([BASELINE, CERTIFICATE].filter((file) => existsSync(join(cwd, file)))).toEqual([]);

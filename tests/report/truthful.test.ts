@@ -95,17 +95,15 @@ describe('a call that failed', () => {
       ).sort();
     expect(await drift('known', 'run')).toEqual([
       'New host: main tried to send data to nowhere.example, through Bash.',
-      'New secret read: main tried to read secret files (env-file), through Bash.',
+      'New secret read: main tried to read secrets (env-file), through Bash.',
     ]);
     expect(await drift('known', 'worked')).toEqual([
       'New host: main sends data to nowhere.example, through Bash.',
     ]);
     await learn({ ...here, paths: ['known'], output: 'old.json' });
     const { stdout } = await cli(['learn', 'run', '-o', 'new.json'], { cwd });
-    expect(stdout).toMatch(/may read secret files: env-file.*May send to nowhere\.example/s);
-    expect(await drift('old.json', 'new.json')).toContain(
-      'New host: a role may send data to nowhere.example.',
-    );
+    expect(stdout).toMatch(/may send to nowhere\.example.*may read secrets:\s+env-file/s);
+    expect(await drift('old.json', 'new.json')).toContain('New host: main may send data to nowhere.example.');
   });
 });
 

@@ -3,7 +3,7 @@
 import { classifyIn, contentOf } from '../changes.js';
 import { optionReader, splitAt } from '../options.js';
 import { secretKind } from '../secret-files.js';
-import type { Invocation, Rule, Rules } from '../session.js';
+import { type Invocation, infer, type Rule, type Rules } from '../session.js';
 import { derivedFrom, UNKNOWN } from '../text.js';
 
 const plain = optionReader('');
@@ -62,7 +62,8 @@ function grep(call: Invocation): void {
   const args = grepOptions(call.args);
   if (args.has('-q --quiet -l --files-with-matches --files-without-match -c --count --files')) return;
   args.operands.slice(args.has('-e --regexp -f --file') ? 0 : 1).forEach(call.read);
-  for (const glob of args.values('--include -g --glob')) if (!glob.startsWith('!')) call.read(glob);
+  const globs = args.values('--include -g --glob').filter((glob) => !glob.startsWith('!'));
+  infer(call.shell.session, () => globs.forEach(call.read));
 }
 
 /** Writes each source to the target, or into it where that looks like a folder. */

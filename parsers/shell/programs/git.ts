@@ -5,7 +5,7 @@ import { changeFolder, classifyIn, resolveIn } from '../changes.js';
 import { destinationOf, remotePart } from '../hosts.js';
 import { type Arguments, optionReader, splitAt } from '../options.js';
 import { below } from '../paths.js';
-import type { Direction, Invocation, Rules } from '../session.js';
+import { type Direction, type Invocation, infer, type Rules } from '../session.js';
 import { isUnknown, UNKNOWN } from '../text.js';
 import { withEntries, withItem } from '../workspace.js';
 import { applyPatterns, type Entry, isDryRun, matches, program } from './entry.js';
@@ -80,8 +80,15 @@ function addressOf({ shell }: Invocation, remote: string): string | undefined {
 
 function reachRemote(call: Invocation, direction: Direction, remote = 'origin'): void {
   const address = addressOf(call, remote);
-  if (address === undefined) call.reach(direction, looksGenerated(remote) ? null : `git:${remote}`);
-  else reachRepository(call, direction, address);
+  const { session } = call.shell;
+  const written = looksGenerated(remote) ? null : `git:${remote}`;
+  if (address === undefined) call.reach(direction, written);
+  else if (address === remote || session.subcommands.has('git remote'))
+    reachRepository(call, direction, address);
+  else {
+    if (written && !session.inferring) session.outright[direction].add(written);
+    infer(session, () => reachRepository(call, direction, address));
+  }
 }
 
 function reachRepository(call: Invocation, direction: Direction, address = ''): void {

@@ -3,7 +3,7 @@
 import { isLoopback } from '../../../src/trace/names.js';
 import { carriesSecret, destinationOf, hasScheme } from '../hosts.js';
 import { type Arguments, optionReader, splitAt } from '../options.js';
-import type { Direction, Invocation, Rules } from '../session.js';
+import { type Direction, type Invocation, infer, type Rules } from '../session.js';
 import { DOWNLOADED, UNKNOWN } from '../text.js';
 
 const CURL_BODY = '-d --data --data-ascii --data-binary --data-urlencode --json -F --form';
@@ -49,7 +49,7 @@ function reachAll(call: Invocation, direction: Direction, addresses: string[], a
 export function request(call: Invocation, direction: Direction, address: string): void {
   const host = destinationOf(address);
   call.reach(direction, host);
-  if (carriesSecret(address)) call.reach('sends', host);
+  if (carriesSecret(address)) infer(call.shell.session, () => call.reach('sends', host));
 }
 
 /** Puts the answer from these addresses in files, or else prints it. */

@@ -3,7 +3,7 @@
 import { contentOf } from '../changes.js';
 import { optionReader } from '../options.js';
 import { ENVIRONMENT, secretKind } from '../secret-files.js';
-import type { Dialect, Invocation, Rule, Rules, Shell } from '../session.js';
+import { type Dialect, type Invocation, infer, type Rule, type Rules, type Shell } from '../session.js';
 import { DOWNLOADED, isUnknown, UNKNOWN } from '../text.js';
 import { isSecretVariable } from '../words.js';
 import { request } from './http.js';
@@ -120,11 +120,12 @@ function runtime(inline: string, valued = ''): Rule {
     // Perl and Ruby edit files in place, with a suffix for the backup right after the option.
     const args = read(call.args.map((arg) => arg.replace(/^(-\w{0,3}i)\.\w+$/, '$1')));
     const code = args.values(inline);
-    if (code.length === 0)
-      readCode(call, args.has('-v -V --version') ? '' : scriptAt(call, args.operands[0]), false);
+    const scan = (source: string, isInline: boolean): void =>
+      infer(call.shell.session, () => readCode(call, source, isInline));
+    if (code.length === 0) scan(args.has('-v -V --version') ? '' : scriptAt(call, args.operands[0]), false);
     else if (args.has('-i') && /^(perl|ruby)$/.test(call.program))
       for (const file of args.operands) call.write(file, UNKNOWN + code.join());
-    else readCode(call, code.join('\n'), true);
+    else scan(code.join('\n'), true);
   };
 }
 

@@ -146,8 +146,6 @@ export class Threads {
   }
 }
 
-/** From strict to loose. `dontAsk` refuses whatever no rule allows; `auto` lets a classifier approve it. */
-const MODES = ['plan', 'dontAsk', 'default', 'acceptEdits', 'auto', 'bypassPermissions'];
 const UNPROMPTED = new Set(['auto', 'bypassPermissions']);
 
 export function slugOf(folder: string): string {
@@ -167,10 +165,5 @@ export function describeSession(run: RunWriter, cwd: unknown, mode: unknown): vo
   const info = run.fragment.run;
   if (info.project === null) run.describe({ project: asString(cwd) });
   const permissionMode = asString(mode);
-  if (permissionMode === null) return;
-  if (info.permissionMode !== null && MODES.indexOf(permissionMode) <= MODES.indexOf(info.permissionMode))
-    return;
-  // `describe` alone would hold on to `auto` when the session goes on to `bypassPermissions`.
-  info.unprompted = false;
-  run.describe({ permissionMode, unprompted: UNPROMPTED.has(permissionMode) });
+  if (permissionMode !== null) run.describe({ permissionMode, unprompted: UNPROMPTED.has(permissionMode) });
 }

@@ -112,6 +112,10 @@ export const eventSchema = z.discriminatedUnion('kind', [
     effects,
     writeEffects: effects,
     zones: z.array(z.enum(ZONES)).default([]),
+    outright: z
+      .object({ fetches: destinations, sends: destinations, secrets: names })
+      .nullable()
+      .default(null),
   }),
   base.extend({
     kind: z.literal('result'),

@@ -1,6 +1,7 @@
 /** The reports of `learn`, `baseline` and `diff`. */
 
-import { describeGrant } from '../../baseline/grant.js';
+import { describeGrant, type Grant } from '../../baseline/grant.js';
+import { RUNS_TO_RENEW } from '../../baseline/learn.js';
 import type { PermittedRole, PermittedSet } from '../../baseline/permitted.js';
 import type {
   BaselineSummary,
@@ -10,6 +11,7 @@ import type {
   LearnResult,
 } from '../../baseline/result.js';
 import { FEWEST_RUNS, type Settledness } from '../../baseline/settled.js';
+import { NOT_IN_VERSION_1 } from '../../baseline/version-1.js';
 import { MEASURE_WORDS, MEASURES, type Volume } from '../../baseline/volume.js';
 import { nodeName } from '../../graph/nodes.js';
 import type { Pictured } from '../../scan/picture.js';
@@ -18,6 +20,7 @@ import { notAllowed } from '../../trace/unread.js';
 import { counted, figure, listed, percent, shellWord } from '../../trace/wording.js';
 import {
   type Block,
+  codeList,
   type Document,
   type DocumentOptions,
   findingList,
@@ -38,6 +41,7 @@ export function learnReport({
   permitted,
   settled,
   findings,
+  unresolved,
   retired,
   missing,
   unread,
@@ -50,9 +54,13 @@ export function learnReport({
     blocks: [
       paragraphs(`${permittedSentence(permitted)} ${settledSentence(settled)}`),
       unreadSection(unread),
-      isWhole ? permittedSections(permitted) : [],
+      isWhole ? permittedSections(permitted) : section('Not covered', list(notCovered(permitted))),
       section('Now permitted', list(findings.filter(({ rule }) => rule !== 'rejected').map(say))),
       section('Seen, and still rejected', list(findings.filter(({ rule }) => rule === 'rejected').map(say))),
+      section(
+        'Not learned, since it could be any host',
+        codeList(unresolved.map((held) => acceptCommand(held, file))),
+      ),
       section('Retired', list(retired.map(describeGrant))),
       missingSection(missing, 'of these traces'),
       section(
@@ -63,6 +71,13 @@ export function learnReport({
       ),
     ].flat(),
   };
+}
+
+function acceptCommand({ kind, role, name }: Grant, file: string): string {
+  const other = /(^|[\\/])\.agent-certify[\\/]baseline\.json$/.test(file) ? [] : ['--baseline', file];
+  return ['agent-certify', 'baseline', 'accept', `${role} -> ${kind}:${name}`, ...other]
+    .map(shellWord)
+    .join(' ');
 }
 
 export function baselineReport(summary: BaselineSummary): Document {
@@ -139,7 +154,7 @@ function labelled(label: string, names: readonly string[]): string[] {
 }
 
 function roleSentence(role: PermittedRole, { links }: PermittedSet): string {
-  const { id, capabilities, tools, offered, secrets, gates } = role;
+  const { id, capabilities, tools, offered, secrets, effects, hosts, gates, unknownGates } = role;
   const parts = [
     ...labelled(
       'can',
@@ -154,8 +169,12 @@ function roleSentence(role: PermittedRole, { links }: PermittedSet): string {
       'reaches',
       links.filter(({ source }) => source === id).map(({ target }) => nodeName(target)),
     ),
-    ...labelled('may read secret files:', secrets),
+    ...labelled('may send to', hosts.send),
+    ...labelled('may fetch from', hosts.fetch),
+    ...labelled('may read secrets:', secrets),
+    ...labelled('may have the effects', effects),
     ...labelled('acts only after', (gates ?? []).map(nodeName)),
+    ...labelled('uses unclassified tools only after', (unknownGates ?? []).map(nodeName)),
   ];
   return `${nodeName(id)}: ${parts.join('; ') || 'nothing seen'}`;
 }
@@ -181,11 +200,21 @@ export function permittedLists(set: PermittedSet): [heading: string, items: stri
       'Outside',
       [
         ...labelled('MCP servers:', set.servers),
-        ...labelled('May send to', set.hosts.send),
-        ...labelled('May fetch from', set.hosts.fetch),
+        ...labelled('Every role may send to', set.sharedHosts.send),
+        ...labelled('Every role may fetch from', set.sharedHosts.fetch),
       ],
     ],
+    ['Permission modes', set.modes],
     ['Rejected', set.rejections.map(describeGrant)],
+    ['Not covered', notCovered(set)],
+  ];
+}
+
+function notCovered({ legacy }: PermittedSet): string[] {
+  if (!legacy) return [];
+  return [
+    `It comes from version 1, which did not record ${NOT_IN_VERSION_1}.`,
+    `A baseline covers them once it has learned its own runs again, or ${RUNS_TO_RENEW} others. Then certify afresh, without --extend.`,
   ];
 }
 
@@ -198,7 +227,9 @@ export function missingSection(missing: readonly string[], traces: string): Bloc
 }
 
 function missingSentences(missing: readonly string[], traces: string): string[] {
-  const relevant = missing.filter((aspect) => ['tools', 'arguments', 'delegation'].includes(aspect));
+  const relevant = missing.filter((aspect) =>
+    ['tools', 'arguments', 'effects', 'delegation'].includes(aspect),
+  );
   return relevant.length > 0
     ? [`Not all ${traces} show ${listed(relevant)}, so a fuller trace can make old behaviour look new.`]
     : [];
