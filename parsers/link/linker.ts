@@ -440,7 +440,7 @@ export function impliedAt(agent: string, { time, file, line }: Place = NOWHERE) 
   return { id: '', seq: 0, time, agent, file, line, copied: false };
 }
 
-function bareStart(agent: string, place?: Place): StartEvent {
+export function bareStart(agent: string, place?: Place): StartEvent {
   const unknown = { parent: null, call: null, name: null, brief: null, offered: null };
   return { kind: 'start', ...impliedAt(agent, place), role: UNNAMED_ROLE, type: 'agent', ...unknown };
 }

@@ -59,6 +59,21 @@ describe('batch and the live checks agree', () => {
     expect(await agreeing(scratch({ ...files, ...lead.files() }))).toEqual(['watch']);
   });
 
+  it('on a forked skill, which only its result shows to be one', async () => {
+    const lead = claudeSession({ id: 's' }).prompt();
+    const fork = claudeSession({ id: 'a1' }).wait(10_000).prompt('Review').call('Read', { file_path: 'a' });
+    lead.wait(60_000).call('Skill', {}, 'Done.', { details: { status: 'forked', agentId: 'a1' } });
+    lead.call('Write', { file_path: 'b' }).say();
+    const records = fork.records.map((each) => ({
+      ...each,
+      sessionId: 's',
+      isSidechain: true,
+      agentId: 'a1',
+    }));
+    const path = scratch({ ...lead.files(), 's/subagents/agent-a1.jsonl': jsonLines(records) });
+    expect(await agreeing(path)).toEqual(['watch']);
+  });
+
   it.each([
     ['a session of its own', 'mate.jsonl', { teamName: 'qa', agentName: 'ann' }],
     [

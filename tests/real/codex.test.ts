@@ -1,14 +1,11 @@
-import { execFile, execFileSync } from 'node:child_process';
 import { join } from 'node:path';
-import { promisify } from 'node:util';
 import { expect, it } from 'vitest';
-import { cleanEnvironment, npmPackages } from '../../scripts/tools.js';
 import { CLI, runCli } from '../support/cli.js';
 import { census, readFiles, readPaths } from '../support/read.js';
-import { scratch } from '../support/scratch.js';
-import { serveResponses, USAGE } from './support/scripted-responses.js';
+import { runClient } from './support/client.js';
+import { codexProject, exec } from './support/codex.js';
+import { USAGE } from './support/scripted-responses.js';
 
-const exec = (input: string) => ({ type: 'custom_tool_call', name: 'exec', namespace: 'functions', input });
 const collaborate = (name: string, args: object) => ({
   type: 'function_call',
   namespace: 'collaboration',
@@ -16,36 +13,15 @@ const collaborate = (name: string, args: object) => ({
   arguments: JSON.stringify(args),
 });
 
-const configuration = (url: string) => `
-model_provider = "scripted"
-check_for_update_on_startup = false
-analytics.enabled = false
-feedback.enabled = false
-features.plugins = false
-
-[model_providers.scripted]
-name = "scripted"
-base_url = "${url}"
-env_key = "SCRIPTED_KEY"
-wire_api = "responses"
-`;
-
 /** Runs Codex in a new repository, with `[[main]]` in its prompt. */
 async function runCodex(scripts: Record<string, object[]>, wrapper: string[] = []) {
-  const codex = join(npmPackages('codex', ['@openai/codex@0.177.3']), 'node_modules/.bin/codex');
-  const model = await serveResponses(scripts);
-  const project = scratch({ 'a.txt': 'one\n', 'b.txt': 'two\n' });
-  const home = scratch({ 'elsewhere/config.toml': configuration(model.url) });
-  const env = cleanEnvironment(home, { CODEX_HOME: join(home, 'elsewhere'), SCRIPTED_KEY: 'none' });
-  execFileSync('git', ['init', '--quiet'], { cwd: project, env });
-  // Codex's sandbox needs kernel features that containers often lack, and the scripts only touch the project.
-  const args = ['exec', '--json', '--sandbox', 'danger-full-access', 'Look around. [[main]]'];
-  const [program = codex, ...words] = [...wrapper, codex, ...args];
-  const running = promisify(execFile)(program, words, { cwd: project, env, timeout: 120_000 });
-  running.child.stdin?.end();
-  const { stdout } = await running;
-  const { runs } = await readPaths(join(home, 'elsewhere/sessions'));
-  const requests = model.requests();
+  const { project, codexHome, env, model, command } = await codexProject(scripts, {
+    'a.txt': 'one\n',
+    'b.txt': 'two\n',
+  });
+  const { stdout } = await runClient([...wrapper, ...command('main')], project, env);
+  const { runs } = await readPaths(join(codexHome, 'sessions'));
+  const requests = model.requests.length;
   const tokens = {
     input: requests * (USAGE.input - USAGE.cached),
     output: requests * USAGE.output,

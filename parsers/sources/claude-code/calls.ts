@@ -28,6 +28,7 @@ const DELEGATING = new Set(['Agent', 'Task']);
 /** Tools that collect what a background task has produced. */
 const COLLECTING = new Set(['TaskOutput', 'AgentOutputTool']);
 const LAUNCHED = new Set<unknown>(['async_launched', 'teammate_spawned', 'remote_launched']);
+const LAUNCHED_TEXT = /^(?:Async agent launched|Skill "[^"]*" launched \(forked execution)/;
 const LEFT_SHELL = /Shell cwd was reset to |^Command running in background/;
 const AGENT_ID = /^a[0-9a-f]{6,}$/;
 const AGENT_ID_LINE = /^agentId: ([\w-]+) \(/gm;
@@ -74,10 +75,12 @@ export function writeResult(thread: Thread, place: RecordPlace, result: ResultRe
   const id = open ? open.id : isRandomId(result.id) ? result.id : place.uuid && `${place.uuid}:${result.id}`;
   const at = thread.at(open?.copied ? { ...place, copied: true } : place, id);
   const call = open?.call ?? result.id;
-  const delegated = open ? DELEGATING.has(open.tool) : 'agentId' in details;
+  // Only its result shows that a skill ran in a sub-agent.
+  const isForked = details.status === 'forked';
+  const delegated = isForked || (open ? DELEGATING.has(open.tool) : 'agentId' in details);
   const text = delegated ? textOf(content) : '';
   const child = delegated ? childOf(details, text) : null;
-  const launched = LAUNCHED.has(details.status) || text.startsWith('Async agent launched');
+  const launched = LAUNCHED.has(details.status) || LAUNCHED_TEXT.test(text);
   const background = launched || asString(details.backgroundTaskId) !== null;
   // Only a command that ends well, in the foreground and in the project, moves the shell.
   if (
@@ -86,7 +89,10 @@ export function writeResult(thread: Thread, place: RecordPlace, result: ResultRe
     (open?.tool === 'Bash' && LEFT_SHELL.test(textOf(details.stderr || content)))
   )
     thread.cwd = null;
+  const fork = isForked && !at.copied ? child : null;
+  if (fork) thread.run.start({ ...at, agent: fork }, { parent: thread.agent, call });
   thread.run.result(at, { call, outcome, content, durationMs, child, background });
+  if (fork && !launched) thread.run.returned(at, { from: fork });
   if (launched && !at.copied) noteLaunch(thread, call, child, details);
   const collected = open && outcome === 'ok' ? collectedTask(thread, open) : null;
   if (collected) thread.run.returned(at, { from: collected });

@@ -5,6 +5,7 @@ import type { Event, StartEvent } from '../../../src/trace/events.js';
 import { groupBy } from '../../../src/trace/group-by.js';
 import { compareText } from '../../../src/trace/names.js';
 import { joinChildSessions } from '../../link/child-sessions.js';
+import { bareStart } from '../../link/linker.js';
 import { asObject, asString, type JsonObject, parseJson } from '../../read/json.js';
 import { textIn } from '../../read/neighbours.js';
 import type { Fragment } from '../../writer/run-writer.js';
@@ -115,13 +116,21 @@ function reclaimFromCompaction(files: Fragment[]): void {
 /** One Workflow call starts many agents, and its one notification is the return of them all. */
 function joinWorkflows(file: Fragment, files: Fragment[], workflowOf: Map<string, string>): void {
   for (const [workflow, call] of cluesOf(file, 'workflow')) {
-    const caller = file.events.find((event) => event.kind === 'call' && event.call === call)?.agent;
+    const launch = file.events.find((event) => event.kind === 'call' && event.call === call);
     const starts = files
       .flatMap(({ events }) => events)
       .filter(
         (event): event is StartEvent => event.kind === 'start' && workflowOf.get(event.agent) === workflow,
       );
-    for (const start of starts) Object.assign(start, { call, parent: caller ?? start.parent });
+    for (const start of starts) Object.assign(start, { call, parent: launch?.agent ?? start.parent });
+    // One agent stands for those whose transcripts are absent, so that a check names them as unread.
+    if (launch && starts.length === 0 && !(`agentless:${call}` in file.clues))
+      file.events.push({
+        ...bareStart(workflow, launch),
+        id: `start:${workflow}`,
+        parent: launch.agent,
+        call,
+      });
     const agents = [...new Set(starts.map(({ agent }) => agent))].sort(compareText);
     file.events = file.events.flatMap((event): Event | Event[] =>
       event.kind === 'return' && event.call === call && agents.length > 0

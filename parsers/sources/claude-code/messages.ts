@@ -154,6 +154,7 @@ function writeNotifications(thread: Thread, place: RecordPlace, text: string): v
     const task = /^\s*<task-id>([^<]+)</.exec(notification)?.[1];
     if (!task || !isAgentTask(thread, task)) continue;
     const call = /<tool-use-id>([^<]+)</.exec(notification)?.[1];
+    if (call && notification.includes('<agent_count>0<')) thread.run.fragment.clues[`agentless:${call}`] = '';
     thread.run.returned(thread.at(place, place.uuid && `${place.uuid}:${task}`), { from: task, call });
   }
 }

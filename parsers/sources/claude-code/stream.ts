@@ -3,6 +3,7 @@ import {
   asArray,
   asCount,
   asObject,
+  asObjects,
   asString,
   asTime,
   isObject,
@@ -110,6 +111,10 @@ function writeSystem(session: Session, main: Thread, place: RecordPlace, record:
     main.run.compaction(main.at(place), asCount(asObject(record.compact_metadata).pre_tokens));
   } else if (record.subtype === 'task_started' && record.task_type === 'local_agent' && task && call) {
     openChild(session, task, call, record).begin(place);
+  } else if (record.subtype === 'task_progress') {
+    // A stream names a workflow's agents, and leaves their calls out.
+    for (const agent of asObjects(record.workflow_progress).flatMap(({ agentId }) => asString(agentId) ?? []))
+      session.threads.of(agent, () => ({ call })).begin(place);
   } else if (record.subtype === 'task_notification' && task) {
     // A foreground agent has a notification too, but returns through its call's result.
     const launcher = [main, ...session.children.values()].find(({ launched }) => launched.has(task));

@@ -1,12 +1,12 @@
 import { posix } from 'node:path';
 import { MAIN_ROLE, type Outcome, UNNAMED_ROLE } from '../../../src/trace/events.js';
 import { asObject, asString, type JsonObject, parseJson, textOf, unwrapJson } from '../../read/json.js';
+import { patchedFiles } from '../../shell/programs/files.js';
 import type { Addressee, At, CallInput, ResultInput, RunWriter } from '../../writer/run-writer.js';
 import { commandOf, outcomeOfOutput, outcomeOfStatus, type ToolReport } from './reports.js';
 import { Scripts } from './scripts.js';
 
 const OWN_NAMESPACE = /^(functions|collaboration|multi_agent\w*)$/;
-const PATCHED_FILE = /^\*\*\* (?:Add|Update|Delete) File: (.+)$/gm;
 /** Timings and counters that differ between two runs of a command with the same output. */
 const VOLATILE_HEADER = /^(Chunk ID|Wall time|Original token count): .*\n/gm;
 
@@ -81,7 +81,7 @@ export class ThreadCalls {
   }
 }
 
-function toolName(item: JsonObject): string {
+export function toolName(item: JsonObject): string {
   const name = asString(item.name) ?? String(item.type).replace(/_call$/, '');
   const namespace = asString(item.namespace);
   // Early versions name MCP tools `server__tool`.
@@ -92,7 +92,7 @@ function toolName(item: JsonObject): string {
 
 function withPaths(args: unknown): unknown {
   const patch = asString(args) ?? asString(asObject(args).input);
-  return patch === null ? args : { paths: [...patch.matchAll(PATCHED_FILE)].map(([, path]) => path), patch };
+  return patch === null ? args : { paths: patchedFiles(patch), patch };
 }
 
 const ROOT_PATH = '/root';

@@ -11,7 +11,8 @@ const TOOLS = toolTable(
   [
     [],
     `stop_bash list_bash stop_powershell list_powershell fetch_copilot_cli_documentation report_intent
-     update_todo ask_user exit_plan_mode task_complete read_agent list_agents`,
+     update_todo ask_user exit_plan_mode task_complete task read_agent write_agent list_agents send_inbox
+     context_board tool_search_tool`,
   ],
   [['write'], 'create edit apply_patch store_memory'],
   [['read', 'write'], 'str_replace_editor'],

@@ -18,7 +18,8 @@ const TOOLS = toolTable(
   [
     [],
     `list_mcp_resources list_background_processes write_todos update_topic ask_user enter_plan_mode
-     exit_plan_mode complete_task`,
+     exit_plan_mode complete_task invoke_agent tracker_create_task tracker_update_task tracker_get_task
+     tracker_list_tasks tracker_add_dependency tracker_visualize`,
   ],
 );
 

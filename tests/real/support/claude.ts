@@ -1,9 +1,8 @@
-import { execFile, execFileSync } from 'node:child_process';
 import { join } from 'node:path';
-import { promisify } from 'node:util';
 import { cleanEnvironment, npmPackages } from '../../../scripts/tools.js';
 import { scratch } from '../../support/scratch.js';
 import { type Scripts, serveMessages } from './claude-model.js';
+import { newRepository, runClient } from './client.js';
 
 const PIN = '@anthropic-ai/claude-code@2.1.358';
 
@@ -22,7 +21,6 @@ export const delegate = (role: string, script: string) => ({
 export async function claudeProject(scripts: Scripts, files: Record<string, string> = {}) {
   const program = join(npmPackages('claude-code', [PIN]), 'node_modules/.bin/claude');
   const model = await serveMessages(scripts);
-  const project = scratch(files);
   const home = scratch();
   const env = cleanEnvironment(home, {
     TMPDIR: scratch(),
@@ -34,14 +32,10 @@ export async function claudeProject(scripts: Scripts, files: Record<string, stri
     DISABLE_AUTOUPDATER: '1',
     CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1',
   });
-  execFileSync('git', ['init', '--quiet'], { cwd: project, env });
+  const project = newRepository(files, env);
 
   /** Runs `claude ARGS...` in a folder. Rejects unless it exits 0. */
-  const claudeIn = (cwd: string, ...args: string[]): Promise<{ stdout: string; stderr: string }> => {
-    const running = promisify(execFile)(program, args, { cwd, env, timeout: 180_000 });
-    running.child.stdin?.end();
-    return running;
-  };
+  const claudeIn = (cwd: string, ...args: string[]) => runClient([program, ...args], cwd, env);
   const claude = (...args: string[]) => claudeIn(project, ...args);
   /** Plays a script in print mode, with these tools permitted. */
   const play = (script: string, tools: string[], ...args: string[]) =>

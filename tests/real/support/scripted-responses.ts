@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { json } from 'node:stream/consumers';
 import { onTestFinished } from 'vitest';
-import { asObject, asObjects } from '../../../parsers/read/json.js';
+import { asObject, asObjects, type JsonObject } from '../../../parsers/read/json.js';
 
 /** What every response reports. The input includes the cached tokens. */
 export const USAGE = { input: 100, cached: 60, output: 7 };
@@ -13,14 +13,15 @@ export const USAGE = { input: 100, cached: 60, output: 7 };
  */
 export async function serveResponses(scripts: Record<string, object[]>) {
   const played = new Map<string, number>();
-  let requests = 0;
+  const requests: JsonObject[] = [];
   const server = createServer(async (request, response) => {
     if (request.method !== 'POST') return void response.writeHead(404).end();
-    const messages = asObjects(asObject(await json(request)).input).filter(({ content }) => content);
+    const body = asObject(await json(request));
+    const messages = asObjects(body.input).filter(({ content }) => content);
     const name = [...JSON.stringify(messages).matchAll(/\[\[(\w+)\]\]/g)].at(-1)?.[1] ?? '';
     const step = played.get(name) ?? 0;
     played.set(name, step + 1);
-    const id = String(++requests);
+    const id = String(requests.push(body));
     const call = scripts[name]?.[step];
     const item = call
       ? { ...call, id: `fc_${id}`, call_id: `call_${id}` }
@@ -50,5 +51,5 @@ export async function serveResponses(scripts: Record<string, object[]>) {
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
   onTestFinished(() => void server.close().closeAllConnections());
-  return { url: `http://127.0.0.1:${asObject(server.address()).port}/v1`, requests: () => requests };
+  return { url: `http://127.0.0.1:${asObject(server.address()).port}/v1`, requests };
 }
