@@ -3,7 +3,7 @@
 import { hash } from 'node:crypto';
 import canonicalize from 'canonicalize';
 import { z } from 'zod';
-import { parseJson } from '../parsers/read/json.js';
+import { asObject, parseJson } from '../parsers/read/json.js';
 import { policySchema } from '../policy/load.js';
 import { permittedSetSchema, permittedSetV1, upgradeSet } from '../src/baseline/file.js';
 import { declaredSchema } from '../src/declared/schema.js';
@@ -110,7 +110,7 @@ export function parseStatement(payload: Buffer, file: string): Statement {
   // This also rules out repeated keys and bytes that are no UTF-8.
   if (!isCanonical(value, payload)) throw untrusted(file, 'its payload is not canonical JSON');
   const [subject] = data.subject;
-  if (subject.digest.sha256 !== sha256Of(canonicalBytes(data.predicate.permitted)))
+  if (subject.digest.sha256 !== sha256Of(canonicalBytes(asObject(asObject(value).predicate).permitted)))
     throw untrusted(file, "its subject's digest is not that of its permitted set");
   const predicate =
     data.predicateType === PREDICATE_TYPE

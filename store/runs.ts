@@ -1,6 +1,8 @@
 /** Runs with their events and figures, into the store and out of it. */
 
 import { createHash } from 'node:crypto';
+import { asObject } from '../parsers/read/json.js';
+import { eventSchema, withoutEffects } from '../parsers/sources/native/read.js';
 import type { Skipped } from '../parsers/writer/output.js';
 import type { Event } from '../src/trace/events.js';
 import { type Run, type RunInfo, type TimeSpan, timeSpan } from '../src/trace/run.js';
@@ -38,14 +40,23 @@ export function retiredRuns(store: Store): Pick<StoredRun, 'client' | 'id'>[] {
   return store.all('SELECT client, id FROM retired EXCEPT SELECT client, id FROM run');
 }
 
+/** Whether a stored event is a call that an earlier release read. */
+export function predatesEffects(stored: unknown): boolean {
+  const { kind, effects } = asObject(stored);
+  return kind === 'call' && effects === undefined;
+}
+
 export function loadRun(store: Store, key: number): Run {
+  const info = loadRunInfo(store, key);
   const events = eventRows(store, key).map(
     ({ seq, file, facts }): Event => Object.assign(JSON.parse(facts), { seq, file }),
   );
-  return { ...loadRunInfo(store, key), events };
+  if (!events.some(predatesEffects)) return { ...info, events };
+  // Until the next sync reads the traces again, the schema fills in the facts that came later.
+  return { ...withoutEffects(info), events: events.map((event) => eventSchema.parse(event)) };
 }
 
-export function loadRunInfo(store: Store, key: number): RunInfo {
+function loadRunInfo(store: Store, key: number): RunInfo {
   const row = store.get<Omit<RunInfo, 'unprompted' | 'missing'> & { unprompted: number; missing: string }>(
     'SELECT id, format, client, project, permissionMode, unprompted, missing FROM run WHERE key = ?',
     key,

@@ -53,6 +53,10 @@ async function findChecks(context: Context, choice: LiveChoice): Promise<Map<str
   if (stored) {
     const { baselineCheck } = await import('./baseline-check.js');
     checks.set(stored.file, baselineCheck(stored.baseline, context.classifier, acceptHint(choice)));
+    if (stored.baseline.learned.legacy)
+      context.notice(
+        `${stored.file} comes from version 1, so effects and the permission mode are not checked. Run agent-certify learn.`,
+      );
   }
   return checks;
 }

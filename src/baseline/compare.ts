@@ -130,7 +130,9 @@ function liftedChecks(before: PermittedSet, after: PermittedSet, hint: ApprovalH
 
 /** Only `info`: a set of version 1 permitted all of this, by not seeing it. */
 function uncoveredNote({ uncovered }: Changes, hint: ApprovalHint): Finding[] {
-  const [rule, words] = ['not_covered', sortGrants(uncovered.values()).map(describeGrant)];
+  const isEffect = ({ kind }: Grant): number => Number(kind === 'effect');
+  const grants = sortGrants(uncovered.values()).sort((a, b) => isEffect(b) - isEffect(a));
+  const [rule, words] = ['not_covered', grants.map(describeGrant)];
   const message = `Version 1 does not cover ${listed(words)}.`;
   return words.length > 0 ? [note(rule, message, hint(findingId(rule), rule), { uncovered: words })] : [];
 }

@@ -136,7 +136,7 @@ export interface CallEvent extends EventBase {
   /** Where the paths that it reads or changes lie. */
   zones: Zone[];
   /**
-   * What it says outright, where that differs from all that was inferred: behind an unknown wrapper, in code of another
+   * What it says outright, where that differs from all that was inferred: behind an uncommon wrapper, in code of another
    * language, from a search's glob, from a secret in an address, or from an earlier call's git remote.
    */
   outright: Reach | null;

@@ -4,7 +4,7 @@ import { digest } from '../../src/trace/digest.js';
 import type { Event } from '../../src/trace/events.js';
 import { type Keyer, keyedRun } from '../../src/trace/keyed.js';
 import { MEASURES } from '../figures.js';
-import { loadFigures, loadRun, loadRunInfo, type StoredRun, skippedIn } from '../runs.js';
+import { loadFigures, loadRun, type StoredRun, skippedIn } from '../runs.js';
 import type { Store } from '../store.js';
 
 export interface EventRow {
@@ -25,7 +25,7 @@ export function runKey({ client, id }: Pick<StoredRun, 'client' | 'id'>): string
 
 export function rowsOf(store: Store, head: StoredRun, keyer: Keyer): { run: object; events: EventRow[] } {
   const run = runKey(head);
-  const keyed = keyedRun(loadRun(store, head.key), keyer).events;
+  const { events: keyed, ...info } = keyedRun(loadRun(store, head.key), keyer);
   const stored = keyed.map(({ seq, file, ...facts }) => ({
     seq,
     file,
@@ -53,7 +53,7 @@ export function rowsOf(store: Store, head: StoredRun, keyer: Keyer): { run: obje
       ended: head.end,
       details: JSON.stringify({
         history: historyMarks(keyed).join(),
-        ...loadRunInfo(store, head.key),
+        ...info,
         skipped: skippedIn(store, files),
       }),
       events: events.length,

@@ -5,12 +5,13 @@ import { z } from 'zod';
 import type { RunSet } from '../../parsers/batch/runs.js';
 import { markCopies } from '../../parsers/link/copies.js';
 import { parseJson } from '../../parsers/read/json.js';
-import { eventSchema, runSchema } from '../../parsers/sources/native/read.js';
+import { eventSchema, runSchema, withoutEffects } from '../../parsers/sources/native/read.js';
 import { AgentCertifyError } from '../../src/trace/errors.js';
 import type { Event } from '../../src/trace/events.js';
 import { cleanName, compareText } from '../../src/trace/names.js';
 import { compareRuns, type Run, runHead } from '../../src/trace/run.js';
 import { counted, listed, roughly } from '../../src/trace/wording.js';
+import { predatesEffects } from '../runs.js';
 import type { ProjectContext, StoreSelection } from '../select.js';
 import { bestCopies, bestCopiesWhere, type FleetSelection, isAmong, selectInFleet } from './choose.js';
 import { type Fleet, literal, whole, withFleet } from './connection.js';
@@ -102,7 +103,7 @@ async function fetchRuns(fleet: Fleet, condition: string): Promise<RunSet & { br
     headSchema,
   );
   checkRoom(heads);
-  const eventsOf = await fetchEvents(fleet, heads);
+  const { eventsOf, earlier } = await fetchEvents(fleet, heads);
   const reading: RunSet = { runs: [], files: [], skipped: [], passedOver: [] };
   const traces = new Set<string>();
   const broken: string[] = [];
@@ -115,7 +116,7 @@ async function fetchRuns(fleet: Fleet, condition: string): Promise<RunSet & { br
       continue;
     }
     const { skipped, ...info } = details;
-    reading.runs.push({ ...info, events });
+    reading.runs.push({ ...(earlier.has(head.run) ? withoutEffects(info) : info), events });
     for (const file of new Set(events.map((event) => event.file))) {
       if (traces.has(head.machine + file)) continue;
       traces.add(head.machine + file);
@@ -137,11 +138,15 @@ function checkRoom(heads: readonly RunRecord[]): void {
   );
 }
 
-/** By run and sequence number. Chunks are asked for in the table's order, so that each query reads one stretch. */
+/**
+ * By run and sequence number, with the runs that an earlier release read.
+ * Chunks are asked for in the table's order, so that each query reads one stretch.
+ */
 async function fetchEvents(
   fleet: Fleet,
   heads: readonly RunRecord[],
-): Promise<Map<string, Map<number, Event>>> {
+): Promise<{ eventsOf: Map<string, Map<number, Event>>; earlier: Set<string> }> {
+  const earlier = new Set<string>();
   const eventsOf = new Map(heads.map(({ run }) => [run, new Map<number, Event>()]));
   const wanted = heads
     .toSorted((a, b) => compareText(a.run, b.run))
@@ -155,9 +160,11 @@ async function fetchEvents(
       rowSchema,
     );
     for (const { run, seq, file, facts } of rows) {
-      const event = eventSchema.safeParse(parseJson(facts)).data;
+      const stored = parseJson(facts);
+      if (predatesEffects(stored)) earlier.add(run);
+      const event = eventSchema.safeParse(stored).data;
       if (event) eventsOf.get(run)?.set(seq, Object.assign(event, { seq, file }));
     }
   }
-  return eventsOf;
+  return { eventsOf, earlier };
 }

@@ -8,6 +8,7 @@ import { scan } from '../../api/scan.js';
 import { storePush } from '../../api/store.js';
 import { CLUSTER, startCluster, WRITER } from '../../scripts/clickhouse.js';
 import { digest } from '../../src/trace/digest.js';
+import { withFleet } from '../../store/fleet/connection.js';
 import { LOGS, session, sessionId, userWith } from '../store/home.js';
 import { ROOT } from '../support/cli.js';
 import { jsonLines } from '../support/scratch.js';
@@ -62,6 +63,24 @@ const TARGETS: [string, () => Promise<string>][] = [
   ['current ClickHouse on one server', () => databaseOn([current.url])],
   ['current ClickHouse through Distributed tables', () => databaseOn([current.url], CLUSTER)],
 ];
+
+it('reads the events that an earlier release pushed, as a run without effects', async () => {
+  const url = await databaseOn([current.url]);
+  const member = memberOf(url, session(1).call('Bash', { command: 'sudo ls' }).files(LOGS));
+  await member.push();
+  const missing = async () => (await scan({ ...member.reading, all: true })).runs.map((run) => run.missing);
+  expect(await missing()).toEqual([[]]);
+  const later = String.raw`,"(effects|writeEffects|zones|subcommands)":\\[[^\\]]*\\]|,"(writes|outright)":\\w+`;
+  await withFleet(
+    url,
+    await createContext({ ...member.options, env: { ...member.options.env, ...WRITER } }),
+    (fleet) =>
+      fleet.execute(
+        `ALTER TABLE ${fleet.table('events')} UPDATE facts = replaceRegexpAll(facts, '${later}', '') WHERE 1 SETTINGS mutations_sync = 1`,
+      ),
+  );
+  expect(await missing()).toEqual([['effects']]);
+});
 
 describe.each(TARGETS)('%s', (_name, database) => {
   it('is sent no digest that a guess could be tried against', async () => {

@@ -6,6 +6,7 @@ import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { gunzipSync } from 'node:zlib';
 import { describe, expect, it, onTestFinished } from 'vitest';
+import { scan } from '../../api/scan.js';
 import { cleanEnvironment } from '../../scripts/tools.js';
 import { openDatabase } from '../../src/system/sqlite.js';
 import { CLI, runCli } from '../support/cli.js';
@@ -157,7 +158,13 @@ describe("the store's format", () => {
     ];
     expect(await clients()).toEqual(expected);
     expect((await user.stored()).runs).toBe(6);
+    const lacksEffects = async () => {
+      const { runs } = await scan({ ...user.options, store: true, all: true });
+      return runs.find(({ client }) => client === 'claude-code')?.missing.includes('effects');
+    };
+    expect(await lacksEffects()).toBe(true);
     expect(await user.sync()).toMatchObject({ rebuilt: true, failed: [] });
+    expect(await lacksEffects()).toBe(false);
     expect(await clients()).toEqual(expected);
     expect(await user.rows(SCHEMA)).toEqual(await userWith({ [DATABASE]: fixtureOf(2) }).rows(SCHEMA));
   });

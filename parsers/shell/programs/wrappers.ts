@@ -3,7 +3,7 @@
 import { changeFolder, setEnvironment } from '../changes.js';
 import { optionReader, splitAt } from '../options.js';
 import { ENVIRONMENT } from '../secret-files.js';
-import type { Invocation, Rule, Rules } from '../session.js';
+import { type Invocation, infer, type Rule, type Rules } from '../session.js';
 import { derivedFrom, UNKNOWN } from '../text.js';
 
 const ASSIGNMENT = /^[A-Za-z_]\w*=/;
@@ -137,18 +137,25 @@ function trap({ args, shell }: Invocation): void {
   if (args.length > 1 && !action.startsWith('-')) shell.child().evaluate(action, 'posix');
 }
 
+/** Certificates of version 1 did not see through these, so what lies behind them is not `outright`. */
+function inferring(rule: Rule): Rule {
+  return (call) => infer(call.shell.session, () => rule(call));
+}
+
 export const WRAPPER_RULES: Rules = {
-  'sudo doas pkexec run0 gsudo': sudo,
-  'su runuser': su,
+  'sudo doas': sudo,
+  'pkexec run0 gsudo': inferring(sudo),
+  su,
+  runuser: inferring(su),
   'sudoedit visudo runas nsenter': (call) => {
     call.cause('escalates');
     call.leaveUnchecked();
   },
   env,
   'timeout gtimeout': wrapper('-s --signal -k --kill-after', 1),
-  'nohup setsid builtin busybox unbuffer chronic rtk proxychains proxychains4 torsocks cross-env':
-    wrapper(''),
-  'strace ltrace xvfb-run arch': wrapper('-e -o -p -s'),
+  'nohup setsid builtin busybox unbuffer': wrapper(''),
+  'chronic rtk proxychains proxychains4 torsocks cross-env': inferring(wrapper('')),
+  'strace ltrace xvfb-run arch': inferring(wrapper('-e -o -p -s')),
   caffeinate: wrapper('-t -w'),
   command: wrapper('', 0, '-v -V'),
   exec: wrapper('-a'),
@@ -158,10 +165,10 @@ export const WRAPPER_RULES: Rules = {
   'flock taskset chroot': wrapper('-w --timeout -E', 1),
   sshpass: wrapper('-p -f -d -P'),
   wsl: wrapper('-d --distribution -u --user --cd'),
-  'mise asdf pyenv rbenv fnm volta devbox pixi nix nix-shell dotenvx': manager(
-    /^(exec|x|run|develop|shell|-p)$/,
+  'mise asdf pyenv rbenv fnm volta devbox pixi nix nix-shell dotenvx': inferring(
+    manager(/^(exec|x|run|develop|shell|-p)$/),
   ),
-  'direnv aws-vault': manager(/^exec$/, 1),
+  'direnv aws-vault': inferring(manager(/^exec$/, 1)),
   watch: ({ args, shell }) => shell.child().evaluate(watchOptions(args).operands.join(' '), 'posix'),
   trap,
   xargs,

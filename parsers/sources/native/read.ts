@@ -151,6 +151,11 @@ export const eventSchema = z.discriminatedUnion('kind', [
   base.extend({ kind: z.literal('end'), outcome }),
 ]) satisfies z.ZodType<Event>;
 
+/** For a run whose calls an earlier release read: it kept no effects, and the arguments are gone. */
+export function withoutEffects(info: RunInfo): RunInfo {
+  return { ...info, missing: sortedUnique([...info.missing, 'effects']) };
+}
+
 export const nativeParser: JsonParser = {
   reads: 'json',
   open(out) {
@@ -170,7 +175,7 @@ export const nativeParser: JsonParser = {
           fragment = run ? out.run(`${run.client}/${run.id}`).fragment : null;
           if (!run || !fragment) return out.skip(line, 'not a valid run header');
           const { kind: _, ...info } = run;
-          fragment.run = hasEffects ? info : { ...info, missing: sortedUnique([...info.missing, 'effects']) };
+          fragment.run = hasEffects ? info : withoutEffects(info);
         } else {
           const event = eventSchema.safeParse(record).data;
           if (!event || !fragment)
