@@ -21,6 +21,8 @@ export interface Phrase {
   style?: Tone | 'code' | 'strong' | 'quiet';
   /** The number that the text gives, by which the page sorts and draws. Null when it is unknown. */
   value?: number | null;
+  /** For a word on a scale, such as a level: its place, by which the page sorts. */
+  rank?: number;
   /** The id of the node that the text names. */
   node?: string;
   /** The run that the text names, by its place in the scan. */

@@ -26,6 +26,11 @@ export function levelWord(level: Level, perspective: Perspective = 'engineering'
   return VIEWS[perspective].levels[level];
 }
 
+/** For a cell of a table, which the page must not sort by the alphabet. */
+export function rankedLevel(level: Level, perspective?: Perspective): { text: string; rank: number } {
+  return { text: levelWord(level, perspective), rank: ['low', 'medium', 'high'].indexOf(level) };
+}
+
 /** The sections in the reader's order. Those that the reader has no wish about keep theirs. */
 export function inOrder<Part>(
   sections: Record<string, Part>,

@@ -1,7 +1,10 @@
 import { nodeName } from '../graph/nodes.js';
 import type { Action, Instance, RunView } from '../graph/view.js';
+import { type Effect, sortEffects } from '../trace/effects.js';
 import type { Event, Outcome } from '../trace/events.js';
 import { groupBy } from '../trace/group-by.js';
+import { budgetTokens } from '../trace/tokens.js';
+import { mostFrequentFirst, type Tallies } from './analysis.js';
 
 /** Places run from 0 to 100. */
 interface Stretch {
@@ -9,17 +12,29 @@ interface Stretch {
   to: number;
 }
 
-/** Calls that begin at one place and end alike. */
+export interface MarkedCall extends Pick<Event, 'time' | 'line'> {
+  tool: string;
+  /** A place in the timeline's `files`. */
+  file: number;
+}
+
+/** Calls that begin at one place, end alike and have the same effects. */
 export interface Mark extends Stretch {
   outcome: Outcome;
-  tools: string[];
-  calls: number;
+  /** As in the graph, a refused call has none. */
+  effects: Effect[];
+  count: number;
+  /** The first few. */
+  calls: MarkedCall[];
 }
 
 export interface Lane extends Stretch {
   role: string;
   node: string;
   depth: number;
+  tokens: number | null;
+  /** Most called first. */
+  tools: Tallies;
   marks: Mark[];
 }
 
@@ -30,9 +45,10 @@ export interface Timeline {
   pauses: { at: number; length: number }[];
   /** Each parent before its children. */
   lanes: Lane[];
+  files: string[];
 }
 
-interface Axis extends Omit<Timeline, 'lanes'> {
+interface Axis extends Pick<Timeline, 'ticks' | 'pauses'> {
   places: Map<Event, number>;
 }
 
@@ -41,6 +57,7 @@ const LONGEST_SILENCE_MS = 120_000;
 const SHORTENED_TO_MS = 10_000;
 const TICKS = [0, 25, 50, 75, 100];
 const PLACES = 500;
+const MOST_CALLS_OF_MARK = 10;
 
 const placeOf = (part: number, whole: number): number =>
   (Math.round((PLACES * part) / (whole || 1)) * 100) / PLACES;
@@ -50,13 +67,23 @@ export function timelineOf(view: RunView): Timeline {
   const { places, ticks, pauses } = timeAxis(events) ?? orderAxis(events);
   const eventsOf = groupBy(events, ({ agent }) => agent);
   const actionsOf = groupBy(view.actions, ({ instance }) => instance);
+  const files = [...new Set(view.actions.map(({ event }) => event.file))];
+  const fileNumbers = new Map(files.map((file, at) => [file, at]));
   const lanes = parentsFirst(view).flatMap((instance): Lane[] => {
     const { id, role, node, depth } = instance;
+    if (!node) return [];
+    const actions = actionsOf.get(instance) ?? [];
     const own = (eventsOf.get(id) ?? []).map((event) => places.get(event) ?? 0).sort((a, b) => a - b);
-    const marks = marksOf(actionsOf.get(instance) ?? [], places);
-    return node ? [{ role, node, depth, from: own[0] ?? 0, to: own.at(-1) ?? 0, marks }] : [];
+    return [
+      {
+        ...{ role, node, depth, from: own[0] ?? 0, to: own.at(-1) ?? 0 },
+        tokens: budgetTokens(instance.tokens),
+        tools: mostFrequentFirst(actions.map((action) => [toolOf(action), 1])),
+        marks: marksOf(actions, places, fileNumbers),
+      },
+    ];
   });
-  return { ticks, pauses, lanes };
+  return { ticks, pauses, lanes, files };
 }
 
 function orderAxis(events: readonly Event[]): Axis {
@@ -103,18 +130,31 @@ function parentsFirst({ instances }: RunView): Instance[] {
   return ordered;
 }
 
-function marksOf(actions: readonly Action[], places: ReadonlyMap<Event, number>): Mark[] {
+const toolOf = ({ node, event }: Action): string => (node ? nodeName(node) : event.tool);
+
+/** From left to right. */
+function marksOf(
+  actions: readonly Action[],
+  places: ReadonlyMap<Event, number>,
+  files: ReadonlyMap<string, number>,
+): Mark[] {
   const marks = new Map<string, Mark>();
-  for (const { event, result, outcome, node } of actions) {
+  for (const action of actions) {
+    const { event, result, outcome, node, callClass } = action;
     const from = places.get(event) ?? 0;
-    const key = `${from} ${outcome}`;
-    const mark = marks.get(key) ?? { from, to: from, outcome, tools: [], calls: 0 };
+    const effects = outcome === 'refused' ? [] : sortEffects(callClass.effects);
+    const key = `${from} ${outcome} ${effects}`;
+    const mark = marks.get(key) ?? { from, to: from, outcome, effects, count: 0, calls: [] };
     marks.set(key, mark);
-    mark.calls++;
     // A delegating call lasts as long as its child, which has a lane of its own.
     if (node && result) mark.to = Math.max(mark.to, places.get(result) ?? from);
-    const tool = node ? nodeName(node) : event.tool;
-    if (!mark.tools.includes(tool)) mark.tools.push(tool);
+    if (++mark.count > MOST_CALLS_OF_MARK) continue;
+    mark.calls.push({
+      tool: toolOf(action),
+      time: event.time,
+      file: files.get(event.file) ?? 0,
+      line: event.line,
+    });
   }
-  return [...marks.values()];
+  return [...marks.values()].sort((a, b) => a.from - b.from);
 }

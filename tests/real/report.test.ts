@@ -5,7 +5,15 @@ import type { Browser, Page } from 'playwright-core';
 import { afterAll, beforeAll, expect, it, onTestFinished } from 'vitest';
 import { launchChromium } from '../../scripts/browser.js';
 import { npmPackages } from '../../scripts/tools.js';
-import { denseTeam, HOSTILE_NAMES, HOSTILE_TRACE, stepTrace } from '../report/support/traces.js';
+import {
+  denseTeam,
+  HOSTILE_NAMES,
+  HOSTILE_TRACE,
+  riskySession,
+  type Step,
+  stepTrace,
+} from '../report/support/traces.js';
+import { type ClaudeAgent, claudeSession } from '../support/claude-transcript.js';
 import { ROOT, runCli } from '../support/cli.js';
 import { scratch } from '../support/scratch.js';
 import { corpus, describeWithShared } from '../support/shared.js';
@@ -28,15 +36,16 @@ async function open(words: string[], input = '', cwd = scratch()): Promise<Page>
   const file = join(cwd, 'report.html');
   writeFileSync(file, runCli([...words, '--format', 'html'], { cwd, input }).stdout);
   const page = await browser.newPage({ viewport: { width: 1366, height: 768 } });
+  const address = pathToFileURL(file).href;
   const noise: string[] = [];
   page.on('console', (message) => noise.push(message.text()));
   page.on('pageerror', (error) => noise.push(error.message));
-  page.on('request', (request) => noise.push(request.url()));
+  page.on('request', (request) => request.url() !== address && noise.push(request.url()));
   onTestFinished(async () => {
     await page.close();
-    expect(noise).toEqual([pathToFileURL(file).href]);
+    expect(noise).toEqual([]);
   });
-  await page.goto(pathToFileURL(file).href);
+  await page.goto(address);
   return page;
 }
 
@@ -45,6 +54,26 @@ function boxes(page: Page, kind: string): Promise<string[]> {
     .locator(BOXES + kind)
     .evaluateAll((all) => all.map((box) => box.getAttribute('data-id') ?? '').sort());
 }
+
+/** A page of made-up Claude Code sessions, a day apart, whose ids start with 1, 2 and so on. */
+function openSessions(...works: ((main: ClaudeAgent) => ClaudeAgent)[]): Promise<Page> {
+  const files = works.map((work, at) => {
+    const id = `${(at + 1).toString(16).padEnd(8, '0')}-0000-4000-8000-000000000000`;
+    return work(claudeSession({ id, start: Date.UTC(2026, 0, 5 + at, 9) }).prompt())
+      .say()
+      .files('logs/');
+  });
+  return open(['scan', 'logs'], '', scratch(Object.assign({}, ...files)));
+}
+
+function reading(files: number): (main: ClaudeAgent) => ClaudeAgent {
+  return (main) => {
+    for (let n = 0; n < files; n++) main.call('Read', { file_path: `${n}.ts` }, `text ${n}`);
+    return main;
+  };
+}
+
+const texts = (page: Page, selector: string): Promise<string[]> => page.locator(selector).allTextContents();
 
 /** Chooses every node and finding of both drawings, sorts every table, and changes the theme. */
 async function clickThrough(page: Page): Promise<void> {
@@ -57,7 +86,7 @@ async function clickThrough(page: Page): Promise<void> {
       expect(await box.locator('title').textContent()).toContain(await page.textContent('#details h2'));
     }
   }
-  for (const finding of await page.locator('#intro [data-finding]').all()) {
+  for (const finding of await page.locator('#intro .choices [data-topic]').all()) {
     await page.keyboard.press('Escape');
     await finding.click();
     expect(await page.textContent('#details')).toContain(await finding.locator('.gist').textContent());
@@ -86,7 +115,7 @@ it('shows on the graph, and in words, the radii that blast gives', async () => {
 
 it("lights a finding's path, with its evidence and hint", async () => {
   const page = await open(['scan', EXAMPLE]);
-  await page.click('#intro [data-finding="0"]');
+  await page.click('#intro [data-topic="0"]');
   expect((await page.locator('.line.lit title').allTextContents()).sort()).toEqual([
     'Bash sends to git:origin',
     'Bash sends to validator.example.net',
@@ -146,6 +175,213 @@ it('sorts runs, and shows the timeline of the one chosen', async () => {
   await page.click('[data-run]:text-is("a")');
   expect(await page.locator('#timeline .mark').count()).toBe(9);
   await clickThrough(page);
+});
+
+it('shows effects on roles, edges and the timeline, and nothing that a call held', async () => {
+  const page = await openSessions(riskySession);
+  expect(await texts(page, '[data-id="agent:main"] .deed')).toEqual(['rewrites history', 'escalates']);
+  expect(await texts(page, '[data-id="agent:deployer"] .deed')).toEqual(['publishes', 'persists']);
+  expect(await boxes(page, '.tool:has(.effect)')).toEqual(['tool:Bash', 'tool:Write']);
+  expect((await texts(page, '#canvas .line:has(.effect) title')).sort()).toEqual([
+    'deployer calls Bash: ×1, ▲ publishes',
+    'deployer calls Write: ×1, ▲ persists',
+    'main calls Bash: ×3, 1 failed, ▲ rewrites history, ▲ escalates',
+  ]);
+
+  await page.click('.effects button:has-text("publishes")');
+  expect(await texts(page, '.line.lit title')).toEqual(['deployer calls Bash: ×1, ▲ publishes']);
+  expect(await page.textContent('#details code')).toBe('agent-certify show publishes logs');
+  await page.click('#canvas .line:has(title:has-text("persists")) .effect');
+  expect(await page.textContent('#details')).toMatch(
+    /deployerEffectspublished or deployed something, with Bashchanged what runs or logs in later, with Write/,
+  );
+  await page.fill('#search', 'rewrites_history');
+  expect(await boxes(page, '.lit')).toEqual(['agent:main', 'tool:Bash']);
+
+  expect(await page.locator('#timeline .flag').count()).toBe(4);
+  await page.locator('#timeline .flag').last().click();
+  expect(await page.textContent('#moment')).toMatch(/^deployer.*changed what runs or logs in later/);
+  expect(await page.content()).not.toMatch(/--force|bashrc|shutdown/);
+});
+
+it('lights the link that a hint says to change, off the path and among many tools, on a phone too', async () => {
+  const page = await openSessions((main) => {
+    for (let n = 0; n < 60; n++) main.call(`mcp__s${n % 30}__list_items`, { n });
+    for (const n of [1, 2]) main.call('WebFetch', { url: `https://a.example/${n}` });
+    main.call('Read', { file_path: '.env' });
+    for (const n of [1, 2]) main.call('Bash', { command: `curl -d x https://b.example/${n}` });
+    return main;
+  });
+  await page.setViewportSize({ width: 390, height: 844 });
+  await page.reload();
+  await page.click('#intro .choices button:has-text("exposure")');
+  expect(await page.textContent('#details .hint')).toContain('Put main → Read behind an approval');
+  expect(await page.getAttribute('.advice', 'data-link')).toBe('agent:main → tool:Read');
+  for (const part of ['.advice rect', `${BOXES}[data-id="agent:main"]`, `${BOXES}[data-id="tool:Read"]`]) {
+    const { x = -1, width = 0 } = (await page.locator(part).boundingBox()) ?? {};
+    expect([x >= 0, x + width <= 390], part).toEqual([true, true]);
+  }
+  await page.keyboard.press('Escape');
+  expect(await page.locator('.advice').count()).toBe(0);
+});
+
+it.each([1366, 390])('paints nothing over a failure in a crowded timeline, at %i px', async (width) => {
+  const page = await openSessions((main) => {
+    for (let n = 0; n < 100; n++)
+      main
+        .fail('Bash', { command: `make ${n}` })
+        .refuse('Edit')
+        .call('Read');
+    return main;
+  });
+  await page.setViewportSize({ width, height: 800 });
+  await page.locator('#timeline').scrollIntoViewIfNeeded();
+  const onTop = await page.locator('#timeline .failed').evaluateAll((all) =>
+    all.map((mark) => {
+      const { right, y, height } = mark.getBoundingClientRect();
+      return mark.ownerDocument.elementFromPoint(right - 1, y + height / 2).className;
+    }),
+  );
+  expect(onTop).toEqual(Array(100).fill('mark failed'));
+});
+
+it('gives the time, file and line of a mark, by keyboard and by a tap near it', async () => {
+  const page = await openSessions(riskySession);
+  const after = async (...keys: string[]): Promise<string | null> => {
+    for (const key of keys) await page.keyboard.press(key);
+    return page.textContent('#moment');
+  };
+  const file = 'logs/10000000-0000-4000-8000-000000000000';
+  await page.focus('#later');
+  expect(await after('Tab', 'ArrowRight')).toBe(
+    `main: 1 call, succeededRead 2026-01-05 09:00:04 UTC ${file}.jsonl:2`,
+  );
+  expect(await after('n', 'n')).toBe(
+    `main: 1 call, failed▲ raised its privileges, or tried toBash 2026-01-05 09:00:12 UTC ${file}.jsonl:6`,
+  );
+  expect(await after('ArrowDown')).toMatch(/^deployer.*Bash .*subagents\/agent-\w+\.jsonl:2$/);
+  expect(await after('p')).toMatch(/^main: 1 call, failed/);
+  await after('Tab');
+  expect(await page.locator('#timeline :focus').count()).toBe(0);
+
+  const { x = 0, y = 0 } = (await page.locator('#timeline .mark').first().boundingBox()) ?? {};
+  await page.mouse.click(x - 8, y);
+  expect(await after()).toMatch(/Read .*:2$/);
+});
+
+it('draws the run that the selector names, after Back', async () => {
+  const page = await openSessions(reading(2), reading(5));
+  await page.selectOption('#run', '0');
+  await page.goto('about:blank');
+  await page.goBack();
+  expect(await page.inputValue('#run')).toBe('0');
+  await expect.poll(() => page.locator('#timeline .mark').count()).toBe(2);
+});
+
+it('opens the run that is double-clicked, though the first click scrolls another under the pointer', async () => {
+  const page = await openSessions(...Array.from({ length: 12 }, (_, n) => reading(n + 1)));
+  for (const run of ['11', '10', '9', '8']) {
+    await page.locator('[aria-label="Runs"]').evaluate((table) => table.parentElement.scrollIntoView(false));
+    await page.dblclick(`[data-run="${run}"]`);
+    expect(await page.inputValue('#run')).toBe(run);
+  }
+  // Two clicks on a control that stays where it is both count.
+  const width = async () => (await page.locator('[data-id="agent:main"] .body').boundingBox())?.width ?? 0;
+  const before = await width();
+  await page.dblclick('#zoom-in');
+  expect(await width()).toBeCloseTo(before * 1.3 ** 2, 0);
+});
+
+it("gives a role of one run's timeline the figures of that run, and says when they cover all", async () => {
+  const page = await openSessions(
+    (main) => main.delegate('Explore', reading(7)),
+    (main) => main.delegate('Explore', (one) => reading(2)(one).fail('Grep')).delegate('Explore', reading(1)),
+  );
+  await page.locator('.lane .link:text-is("Explore")').first().click();
+  expect(await page.textContent('#moment h3')).toBe('Explore instance 1 of 2 in run 20000000');
+  expect(await texts(page, '#moment dd')).toEqual([
+    '3, 1 failed',
+    'All its instances: 4, 1 failed',
+    'Read 2 and Grep 1',
+    '930',
+  ]);
+  await page.click('#moment .link');
+  expect(await page.textContent('#details')).toMatch(/agent · all 2 runsExplore.*Calls11, 1 failed/);
+});
+
+it('folds single points of failure last, and marks a fold that holds one', async () => {
+  const team = (lone: number): string => {
+    const worker = (name: string, tool: string, calls: number): Step[] => [
+      ['boss', 'handoff', name],
+      ...Array.from({ length: calls }, (): Step => [name, 'tool_call', tool]),
+    ];
+    const busy = Array.from({ length: 25 }, (_, n) => worker(`busy${n}`, 'read_file', 5));
+    const alone = Array.from({ length: lone }, (_, n) => worker(`lone${n}`, `read_${n}`, 1));
+    return stepTrace([...busy, ...alone].flat());
+  };
+  expect(await boxes(await open(['scan', '-'], team(1)), ':has(.diamond)')).toEqual([
+    'agent:boss',
+    'agent:lone0',
+  ]);
+  const page = await open(['scan', '-'], team(18));
+  expect(await boxes(page, ':has(.diamond)')).toContain('fold:agents');
+  await page.click('#fit');
+  await page.click(`${BOXES}[data-id="fold:agents"]`);
+  expect((await texts(page, '#details .choices li')).slice(0, 2)).toEqual([
+    'lone9 agent · single point of failure',
+    'busy0 agent',
+  ]);
+});
+
+it('shows each name with its figures in every table, at 390 px', async () => {
+  const page = await open(['scan', EXAMPLE, CREW]);
+  await page.setViewportSize({ width: 390, height: 844 });
+  expect(await page.locator('.sortable').count()).toBeGreaterThanOrEqual(3);
+  const outside = await page
+    .locator('.sortable :is(th, td)')
+    .evaluateAll((all) => all.filter((cell) => cell.getBoundingClientRect().right > 390).length);
+  expect(outside).toBe(0);
+  const label = 'getComputedStyle(document.querySelector("[aria-label=Runs] td.figure"), "::before").content';
+  expect(await page.evaluate(label)).toMatch(/calls/);
+});
+
+it('finds every box by the label that it shows', async () => {
+  const page = await openSessions((main) => {
+    for (const verb of ['get', 'list', 'read', 'find']) main.call(`mcp__wiki__${verb}_page`);
+    return main
+      .call('mcp__tracker__get_issue')
+      .call('mcp__plugin_context_seven_server__resolve_library')
+      .call(`mcp__x__read_${'very_'.repeat(12)}long_name`)
+      .call('TodoWrite')
+      .call('TaskList');
+  });
+  const labels = await texts(page, `${BOXES} .name`);
+  expect(labels).toEqual(
+    expect.arrayContaining(['tracker › get_issue', 'wiki: 4 tools', 'plugin… › resolve_library']),
+  );
+  for (const label of labels) {
+    await page.fill('#search', label);
+    await page.keyboard.press('Enter');
+    expect(await texts(page, `${BOXES}.chosen .name`)).toEqual([label]);
+  }
+  await page.fill('#search', 'Tracker > get');
+  expect(await boxes(page, '.lit')).toEqual(['tool:mcp__tracker__get_issue']);
+});
+
+it.each([
+  ['engineering', ['high', 'medium', 'low']],
+  ['compliance', ['control required', 'review advised', 'record only']],
+])('sorts levels by their rank, for %s', async (perspective, levels) => {
+  const calls = (role: string, count: number): Step[] => [
+    ['boss', 'handoff', role],
+    ...Array.from({ length: count }, (): Step => [role, 'tool_call', 'read_file']),
+  ];
+  const trace = stepTrace([...calls('idle', 0), ...calls('some', 3), ...calls('busy', 100)]);
+  const page = await open(['scan', '-', '--perspective', perspective], trace);
+  for (const order of [levels, levels.toReversed()]) {
+    await page.click('th:has-text("level")');
+    expect([...new Set(await texts(page, 'table:has(th:has-text("level")) td:nth-child(3)'))]).toEqual(order);
+  }
 });
 
 it('draws what a drifted crew added, and what it left unused', async () => {

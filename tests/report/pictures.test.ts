@@ -8,10 +8,12 @@ import { diagramWithDrift } from '../../src/report/graph/drift.js';
 import { fold, IN_FULL, OVERVIEW } from '../../src/report/graph/fold.js';
 import { layOut } from '../../src/report/graph/layout.js';
 import { timelineOf } from '../../src/scan/timeline.js';
+import { claudeSession } from '../support/claude-transcript.js';
+import { cli } from '../support/in-process.js';
 import { machineAt, scratch } from '../support/scratch.js';
 import { Script } from '../support/script.js';
 import { rounds } from '../support/slow.js';
-import { stepTrace } from './support/traces.js';
+import { riskySession, stepTrace } from './support/traces.js';
 
 function calling(tools: Diagram['boxes']): Diagram {
   return {
@@ -36,6 +38,30 @@ it('folds bookkeeping and large servers, but never what is new', () => {
     ['tool:mcp__big__drop', 1],
   ]);
   expect(fold(diagram, [], IN_FULL)).toEqual(diagram);
+});
+
+it('keeps effects out of folds, and on the fold where there is no room', () => {
+  const tools = (count: number) =>
+    Array.from({ length: count }, (_, n) =>
+      boxOf(`tool:mcp__s__t${n}`, { server: 's', effects: ['publishes'] }),
+    );
+  expect(fold(calling(tools(5)), [], OVERVIEW).boxes).toHaveLength(7);
+  expect(fold(calling(tools(30)), [], OVERVIEW).boxes.at(-1)).toMatchObject({
+    id: 'fold:tools',
+    effects: ['publishes'],
+  });
+});
+
+it.each([
+  ['dot', /"agent:deployer" -> "tool:Bash" \[label="×1\\n▲ publishes"/],
+  ['mermaid', /-->\|"×1<br>▲ publishes"\|/],
+  ['graphml', /<data key="edge.effects">rewrites_history escalates</],
+  ['svg', /class="deed"[^>]*>publishes</],
+])('draws effects in %s, but not those of a refused call', async (format, drawn) => {
+  const cwd = scratch(riskySession(claudeSession().prompt()).say().files('logs/'));
+  const { stdout } = await cli(['scan', 'logs', '--format', format], { cwd });
+  expect(stdout).toMatch(drawn);
+  expect(stdout).not.toMatch(/deletes.remote/);
 });
 
 it('lays out any graph with every node in one box, no two boxes overlapping, and every line drawn', async () => {
@@ -114,7 +140,11 @@ it('gives each instance a lane under its parent', () => {
   const { lanes, ticks } = timelineOf(script.view());
   expect(ticks).toEqual([]);
   expect(
-    lanes.map(({ role, depth, marks }) => [role, depth, marks.map((m) => `${m.tools} ${m.outcome}`)]),
+    lanes.map(({ role, depth, marks }) => [
+      role,
+      depth,
+      marks.map((m) => `${m.calls.map(({ tool }) => tool)} ${m.outcome}`),
+    ]),
   ).toEqual([
     ['main', 0, ['Agent ok', 'Agent ok']],
     ['Explore', 1, ['Agent ok']],

@@ -18,7 +18,7 @@ import {
   type TreeRow,
 } from '../document.js';
 import { VERBS } from '../graph/labels.js';
-import { levelWord } from '../perspective.js';
+import { rankedLevel } from '../perspective.js';
 
 /** One role in the delegation tree. Each stands once, under the first role that reaches it from `user`. */
 interface Branch extends Pick<TreeRow, 'trail' | 'hasChildren'> {
@@ -49,7 +49,7 @@ export function agentsSection(
     rows: branches.map((branch) => [
       { text: nodeName(branch.node.id), node: branch.node.id },
       nodeName(branch.edge.source),
-      levelWord(branch.node.level, perspective),
+      rankedLevel(branch.node.level, perspective),
       capabilityWords(branch, nodes).join(', '),
       measured(blind ? null : branch.node.calls),
       toolEntries(branch, nodes).join(', '),

@@ -5,7 +5,7 @@ import type { Capability } from '../../graph/capabilities.js';
 import { counted, roughly } from '../../trace/wording.js';
 import { type Markup, markup } from '../markup.js';
 import type { Box } from './diagram.js';
-import { shortName } from './labels.js';
+import { effectLabel, shortName } from './labels.js';
 
 export interface Size {
   width: number;
@@ -27,6 +27,9 @@ const NAME_SIZE = 13;
 const NOTE_SIZE = 11;
 const WIDEST_NAME = 210;
 const SHORTEST_SERVER = 6;
+const EFFECT_ROW = 15;
+const EFFECT_INDENT = 15;
+const MOST_EFFECT_ROWS = 4;
 
 /** Helvetica's widths in ems, by class of character, rounded up. No font is at hand to measure. */
 function characterWidth(character: string): number {
@@ -60,11 +63,21 @@ function countText(box: Box): string {
 
 const failedText = ({ failed }: Box): string => (failed > 0 ? ` ${roughly(failed)} failed` : '');
 
+/** A role spells its effects out, below its two rows. A tool has only room for the sign. */
+function effectRows(box: Box): string[] {
+  const labels = hasTwoRows(box) ? box.effects.map(effectLabel) : [];
+  const shown = labels.length > MOST_EFFECT_ROWS ? MOST_EFFECT_ROWS - 1 : labels.length;
+  return [...labels.slice(0, shown), ...(shown < labels.length ? [`and ${labels.length - shown} more`] : [])];
+}
+
+const headHeight = (box: Box): number => (hasTwoRows(box) ? 46 : 28);
+
 export function sizeOf(box: Box): Size {
   const name = textWidth(fittedName(box), NAME_SIZE);
   const notes = textWidth(countText(box) + failedText(box), NOTE_SIZE) + CHIP * box.capabilities.length + 8;
-  const inner = hasTwoRows(box) ? Math.max(name * 1.06, notes) : name + notes + 4;
-  return { width: Math.ceil(inner) + 2 * PADDING, height: hasTwoRows(box) ? 46 : 28 };
+  const effects = effectRows(box).map((row) => EFFECT_INDENT + textWidth(row, NOTE_SIZE) * 1.06);
+  const inner = hasTwoRows(box) ? Math.max(name * 1.06, notes, ...effects) : name + notes + 4;
+  return { width: Math.ceil(inner) + 2 * PADDING, height: headHeight(box) + EFFECT_ROW * effects.length };
 }
 
 /** Drawn from its top left corner. */
@@ -73,7 +86,7 @@ export function boxShapes(box: Box, { width, height }: Size): Markup {
   const outline = (name: string, shift = 0): Markup =>
     markup`<rect class="${name}" x="${shift}" y="${shift}" width="${width}" height="${height}" rx="${round}"/>`;
   const chipsStart = width - PADDING - CHIP * box.capabilities.length + 2;
-  const notesMiddle = height - 14;
+  const notesMiddle = headHeight(box) - 14;
   const count = markup`${countText(box)}<tspan class="failed">${failedText(box)}</tspan>`;
   return markup`${[
     outline('halo'),
@@ -89,10 +102,20 @@ export function boxShapes(box: Box, { width, height }: Size): Markup {
     box.capabilities.map((each, at) =>
       chip(each, box.gained.includes(each), chipsStart + at * CHIP, notesMiddle),
     ),
+    effectRows(box).map((row, at) => {
+      const middle = notesMiddle + EFFECT_ROW * (at + 1) + 1;
+      return markup`${effectSign(PADDING + 5, middle)}<text class="deed" x="${PADDING + EFFECT_INDENT}" y="${middle + 4}">${row}</text>`;
+    }),
+    !hasTwoRows(box) && box.effects.length > 0 && effectSign(width - 30, 0),
     box.failurePoint && markup`<path class="diamond" d="M${width - 14} -6l6 6-6 6-6-6z"/>`,
     box.change === 'added' &&
       markup`<g class="tag"><rect x="8" y="-7" width="28" height="12" rx="3"/><text x="22" y="2" text-anchor="middle">NEW</text></g>`,
   ]}`;
+}
+
+/** Around its centre. */
+export function effectSign(x: number, y: number): Markup {
+  return markup`<path class="effect" d="M${x} ${y - 6}l6.5 11h-13z"/>`;
 }
 
 export function chip(capability: Capability, gained: boolean, x: number, middle: number): Markup {

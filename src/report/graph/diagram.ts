@@ -5,6 +5,7 @@ import type { EdgeKind } from '../../graph/graph.js';
 import { type NodeKind, nodeKind, nodeName } from '../../graph/nodes.js';
 import type { Level } from '../../scan/analysis.js';
 import type { Survey } from '../../scan/result.js';
+import type { Effect } from '../../trace/effects.js';
 
 export type DriftMark = 'added' | 'unused';
 
@@ -19,11 +20,14 @@ export interface Box {
   capabilities: Capability[];
   /** Those among `capabilities` that are drift. */
   gained: Capability[];
+  /** What its calls did, or tried to, worst first. */
+  effects: Effect[];
   guessed: boolean;
   /** A tool that can do nothing outside the conversation, such as a to-do list. */
   bookkeeping: boolean;
   server: string | null;
   level: Level | null;
+  /** A fold is marked when it holds one. */
   failurePoint: boolean;
   change: DriftMark | null;
   /** The ids that are folded into it. */
@@ -37,6 +41,7 @@ export interface Line {
   /** Null where they are not counted, as from a tool to a host. */
   calls: number | null;
   failed: number;
+  effects: Effect[];
   bridge: 'inner' | 'leaf' | null;
   change: DriftMark | null;
 }
@@ -59,6 +64,7 @@ export function boxOf(id: string, facts: Partial<Box> = {}): Box {
     failed: 0,
     capabilities: [],
     gained: [],
+    effects: [],
     guessed: false,
     bookkeeping: false,
     server: null,
@@ -71,7 +77,7 @@ export function boxOf(id: string, facts: Partial<Box> = {}): Box {
 }
 
 export function lineOf(source: string, kind: Line['kind'], target: string, facts: Partial<Line> = {}): Line {
-  return { source, target, kind, calls: null, failed: 0, bridge: null, change: null, ...facts };
+  return { source, target, kind, calls: null, failed: 0, effects: [], bridge: null, change: null, ...facts };
 }
 
 export function lineKey({ source, kind, target }: Line): string {
@@ -86,9 +92,9 @@ export function diagramOf({ graph, structure, hosts }: Survey): Diagram {
   const points = new Set(structure.articulationPoints);
   for (const { id } of structure.controls) points.delete(id);
   const nodes = graph.nodes.map(
-    ({ id, kind, calls, failed, refused, capabilities, guessed, server, level }) =>
+    ({ id, kind, calls, failed, refused, capabilities, effects, guessed, server, level }) =>
       boxOf(id, {
-        ...{ calls, failed, capabilities, guessed, server, level },
+        ...{ calls, failed, capabilities, effects, guessed, server, level },
         // A refused call adds no capability, so a tool that was always refused only looks harmless.
         bookkeeping: kind === 'tool' && capabilities.length === 0 && calls > refused,
         failurePoint: kind !== 'user' && points.has(id),
@@ -106,8 +112,13 @@ export function diagramOf({ graph, structure, hosts }: Survey): Diagram {
       .filter(({ exempt }) => !exempt)
       .map(({ source, target, leaf }) => [pairKey(source, target), leaf ? 'leaf' : 'inner']),
   );
-  const edges = graph.edges.map(({ source, kind, target, calls, failed }) =>
-    lineOf(source, kind, target, { calls, failed, bridge: bridges.get(pairKey(source, target)) ?? null }),
+  const edges = graph.edges.map(({ source, kind, target, calls, failed, effects }) =>
+    lineOf(source, kind, target, {
+      calls,
+      failed,
+      effects,
+      bridge: bridges.get(pairKey(source, target)) ?? null,
+    }),
   );
   return { boxes: [...nodes, ...reached], lines: [...edges, ...hostLines(graph)] };
 }

@@ -1,6 +1,6 @@
 import type { Survey } from '../../scan/result.js';
 import { type Box, diagramOf, type Line } from './diagram.js';
-import { boxNotes, lineNotes, lineWeight } from './labels.js';
+import { boxNotes, lineRows, lineWeight } from './labels.js';
 
 const SHAPES: Record<Box['kind'], string> = {
   user: 'shape=oval',
@@ -19,14 +19,18 @@ function label(rows: readonly string[]): string {
   return `label=${quoted(...rows.map((row) => row.replaceAll('&', '&amp;')))}`;
 }
 
+function colourOf({ effects }: Box | Line): string {
+  return effects.length > 0 ? ', color="#965a00"' : '';
+}
+
 function node(box: Box): string {
   const outline = box.failurePoint ? ', peripheries=2' : '';
-  return `${quoted(box.id)} [${label([box.name, ...boxNotes(box)])}, ${SHAPES[box.kind]}${outline}]`;
+  return `${quoted(box.id)} [${label([box.name, ...boxNotes(box)])}, ${SHAPES[box.kind]}${outline}${colourOf(box)}]`;
 }
 
 function edge(line: Line): string {
   const style = line.kind === 'message' || line.kind === 'handoff' ? ', style=dashed' : '';
-  const look = `${label([lineNotes(line).join(', ')])}, penwidth=${lineWeight(line)}${style}`;
+  const look = `${label(lineRows(line))}, penwidth=${lineWeight(line)}${style}${colourOf(line)}`;
   return `${quoted(line.source)} -> ${quoted(line.target)} [${look}]`;
 }
 

@@ -1,7 +1,7 @@
 /** A layout as SVG elements, for the page and for a picture on its own. */
 
 import { type Markup, markup } from '../markup.js';
-import { boxShapes } from './box.js';
+import { boxShapes, effectSign } from './box.js';
 import { type Line, pairKey } from './diagram.js';
 import { boxNotes, lineSentence, lineWeight } from './labels.js';
 import type { GraphLayout, PlacedBox, PlacedLine, Point } from './layout.js';
@@ -30,8 +30,8 @@ export function drawing({ boxes, lines }: GraphLayout): Markup {
       lineShapes(signed, points),
     ]}</g>\n`;
   };
-  const isNew = ({ line }: PlacedLine): number => Number(line.change === 'added');
-  const drawn = lines.toSorted((a, b) => isNew(a) - isNew(b)).map(drawLine);
+  const layer = ({ line }: PlacedLine): number => Number(line.change === 'added' || line.effects.length > 0);
+  const drawn = lines.toSorted((a, b) => layer(a) - layer(b)).map(drawLine);
   return markup`<g class="${lines.length > DENSE && 'dense'}">${drawn}</g>${boxes.map(drawBox)}`;
 }
 
@@ -44,8 +44,8 @@ function drawBox(placed: PlacedBox): Markup {
   ]}</g>\n`;
 }
 
-export function lineClasses({ kind, change }: Line): string {
-  return classes('line', kind, change);
+export function lineClasses({ kind, change, effects }: Line): string {
+  return classes('line', kind, effects.length > 0 && 'affecting', change);
 }
 
 export function lineShapes(line: Line, points: readonly Point[]): Markup {
@@ -59,7 +59,8 @@ export function lineShapes(line: Line, points: readonly Point[]): Markup {
     sign('head', 1, `M0 0l-8 ${-head}v${2 * head}z`),
     line.bridge === 'inner' && sign('sign', 0.45, 'M-2.5-6v12M2.5-6v12'),
     line.bridge === 'leaf' && sign('leaf', 0.7, 'M0-4v8'),
-    line.change === 'added' && plus(pointAt(points, line.bridge ? 0.25 : 0.5)),
+    line.effects.length > 0 && effectSign(...pointAt(points, 0.6)),
+    line.change === 'added' && plus(pointAt(points, line.bridge || line.effects.length > 0 ? 0.25 : 0.5)),
   ]}`;
 }
 

@@ -1,6 +1,7 @@
 /** Folds the least important nodes into shared boxes, until the picture is small enough to read. */
 
 import { sortCapabilities } from '../../graph/capabilities.js';
+import { sortEffects } from '../../trace/effects.js';
 import { type Finding, isSerious } from '../../trace/finding.js';
 import { groupBy } from '../../trace/group-by.js';
 import { compareText } from '../../trace/names.js';
@@ -25,14 +26,20 @@ const BUSY_SHARE = 0.01;
 
 const tierOf = ({ kind }: Box): Tier => (kind === 'tool' || kind === 'host' ? kind : 'agent');
 
+const isMarked = ({ effects, failurePoint }: Box): boolean => effects.length > 0 || failurePoint;
+
 export function namedBy({ evidence }: Finding): string[] {
   return [...evidence.nodes, ...(evidence.hosts ?? []).map(hostId)];
 }
 
-/** Drift, and what a warning names, is the last to be folded. */
-export function fold(diagram: Diagram, findings: readonly Finding[], { most, tidy }: Folding): Diagram {
+export function warnedOf(findings: readonly Finding[]): string[] {
+  return findings.filter(isSerious).flatMap(namedBy);
+}
+
+/** Drift and the `kept` ids are the last to be folded; before them, effects and single points of failure. */
+export function fold(diagram: Diagram, kept: readonly string[], { most, tidy }: Folding): Diagram {
   const newlyReached = diagram.lines.filter(({ change }) => change === 'added').map(({ target }) => target);
-  const named = new Set([...findings.filter(isSerious).flatMap(namedBy), ...newlyReached]);
+  const named = new Set([...kept, ...newlyReached]);
   const matters = ({ id, kind, change, gained }: Box): boolean =>
     kind === 'user' || change === 'added' || gained.length > 0 || named.has(id);
   const boxes = [...groupBy(diagram.boxes, tierOf)].flatMap(([tier, all]) => {
@@ -56,7 +63,7 @@ export function homesOf(boxes: readonly Box[]): Map<string, string> {
 
 function foldTools(tools: readonly Box[], matters: (box: Box) => boolean): Box[] {
   const groups = groupBy(tools, (tool) => {
-    if (matters(tool)) return null;
+    if (matters(tool) || isMarked(tool)) return null;
     return tool.server !== null ? `mcp:${tool.server}` : tool.bookkeeping ? 'fold:bookkeeping' : null;
   });
   return [...groups].flatMap(([id, members]) => {
@@ -71,9 +78,10 @@ function foldRest(boxes: readonly Box[], tier: Tier, most: number, matters: (box
   if (boxes.length <= most) return [...boxes];
   const busy = BUSY_SHARE * (totalOf(boxes).calls ?? Infinity);
   const weight = (box: Box): number[] => {
-    const { kind, level, capabilities, calls } = box;
+    const { kind, level, capabilities, calls, effects, failurePoint } = box;
     const telling = (calls ?? 0) > busy || level === 'high' || capabilities.includes('send');
-    return [Number(kind === 'user'), Number(matters(box)), Number(telling), calls ?? -1];
+    const claims = [kind === 'user', matters(box), effects.length > 0, failurePoint, telling];
+    return [...claims.map(Number), calls ?? -1];
   };
   const ranked = boxes
     .map((box) => ({ box, weights: weight(box) }))
@@ -94,16 +102,18 @@ function merged(id: string, kind: Tier, boxes: readonly Box[]): Box {
     capabilities: sortCapabilities(boxes.flatMap(({ capabilities }) => capabilities)),
     gained: sortCapabilities(boxes.flatMap(({ gained }) => gained)),
     guessed: boxes.some(({ guessed }) => guessed),
+    failurePoint: boxes.some(({ failurePoint }) => failurePoint),
     members: boxes.flatMap((box) => (box.members.length > 0 ? box.members : [box.id])),
   });
 }
 
-function totalOf(parts: readonly (Box | Line)[]): Pick<Box, 'calls' | 'failed' | 'change'> {
+function totalOf(parts: readonly (Box | Line)[]): Pick<Box, 'calls' | 'failed' | 'effects' | 'change'> {
   const counts = parts.flatMap(({ calls }) => calls ?? []);
   const changes = new Set<DriftMark | null>(parts.map(({ change }) => change));
   return {
     calls: counts.length > 0 ? counts.reduce((sum, calls) => sum + calls) : null,
     failed: parts.reduce((sum, { failed }) => sum + failed, 0),
+    effects: sortEffects(parts.flatMap(({ effects }) => effects)),
     change: changes.has('added') ? 'added' : changes.has(null) ? null : 'unused',
   };
 }

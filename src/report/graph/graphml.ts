@@ -13,6 +13,7 @@ const NODE_FIELDS: Fields<Box> = {
   calls: ['long', ({ calls }) => calls],
   failed: ['long', ({ kind, failed }) => (kind === 'host' ? null : failed)],
   capabilities: ['string', ({ capabilities }) => capabilities.join(' ')],
+  effects: ['string', ({ effects }) => effects.join(' ') || null],
   guessed: ['boolean', ({ guessed }) => guessed],
   server: ['string', ({ server }) => server],
   singlePointOfFailure: ['boolean', ({ failurePoint }) => failurePoint],
@@ -22,6 +23,7 @@ const EDGE_FIELDS: Fields<Line> = {
   kind: ['string', ({ kind }) => kind],
   calls: ['long', ({ calls }) => calls],
   failed: ['long', ({ calls, failed }) => (calls === null ? null : failed)],
+  effects: ['string', ({ effects }) => effects.join(' ') || null],
   bridge: ['boolean', ({ bridge }) => bridge !== null],
 };
 

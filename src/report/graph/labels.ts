@@ -1,5 +1,6 @@
 /** What is written on a box and along a line, in every format. */
 
+import type { Effect } from '../../trace/effects.js';
 import { counted, figure } from '../../trace/wording.js';
 import type { Box, Line } from './diagram.js';
 
@@ -27,19 +28,28 @@ export function shortName({ name, server }: Box, longestServer = Infinity): stri
   return `${clipped(server, longestServer)} › ${name.slice(prefix.length)}`;
 }
 
+export const effectLabel = (effect: Effect): string => effect.replaceAll('_', ' ');
+
+const effectNote = (effect: Effect): string => `▲ ${effectLabel(effect)}`;
+
+export function failurePointWords({ members }: Box): string {
+  return `${members.length > 0 ? 'holds a ' : ''}single point of failure`;
+}
+
 export function boxNotes(box: Box): string[] {
-  const { calls, failed, capabilities, gained, guessed, failurePoint, change } = box;
+  const { calls, failed, capabilities, gained, effects, guessed, failurePoint, change } = box;
   return [
     change && CHANGE_WORDS[change],
     calls && `${counted(calls, 'call')}${failed > 0 ? ` (${figure(failed)} failed)` : ''}`,
     capabilities.length > 0 && `${capabilities.join(', ')}${guessed ? ' (guessed)' : ''}`,
     change !== 'added' && gained.length > 0 && `gains ${gained.join(', ')}`,
-    failurePoint && 'single point of failure',
+    ...effects.map(effectNote),
+    failurePoint && failurePointWords(box),
   ].filter((note) => typeof note === 'string');
 }
 
 /** Leaves out that an agent calls a tool, which the picture shows. */
-export function lineNotes({ kind, calls, failed, bridge, change }: Line): string[] {
+function lineNotes({ kind, calls, failed, bridge, change }: Line): string[] {
   return [
     change && CHANGE_WORDS[change],
     [kind !== 'calls' && kind, calls && `×${figure(calls)}`].filter(Boolean).join(' ') || null,
@@ -48,8 +58,13 @@ export function lineNotes({ kind, calls, failed, bridge, change }: Line): string
   ].filter((note) => typeof note === 'string');
 }
 
+/** Each effect has a row of its own, since a long label pushes the columns of a chart apart. */
+export function lineRows(line: Line): string[] {
+  return [lineNotes(line).join(', '), ...line.effects.map(effectNote)];
+}
+
 export function lineSentence(line: Line, source: Box, target: Box): string {
-  const notes = lineNotes({ ...line, kind: 'calls' });
+  const notes = lineRows({ ...line, kind: 'calls' }).filter(Boolean);
   const isMissed = target.kind === 'host' && target.failed === target.calls;
   return `${source.name} ${isMissed ? 'tried to reach' : VERBS[line.kind]} ${target.name}${notes.length > 0 ? `: ${notes.join(', ')}` : ''}`;
 }

@@ -1,6 +1,6 @@
 import { CAPABILITIES } from '../../graph/capabilities.js';
 import { type Markup, markup } from '../markup.js';
-import { chip } from './box.js';
+import { chip, effectSign } from './box.js';
 import { type Diagram, type Line, lineOf } from './diagram.js';
 import { lineClasses, lineShapes } from './drawing.js';
 
@@ -30,6 +30,7 @@ export function legendOf({ boxes, lines }: Diagram): LegendEntry[] {
     ...CAPABILITIES.filter((each) => boxes.some(({ capabilities }) => capabilities.includes(each))).map(
       (each) => sign(each, chip(each, false, 0.5, 9)),
     ),
+    boxes.some(({ effects }) => effects.length > 0) && sign('effect', effectSign(7, 9)),
     boxes.some(({ failurePoint }) => failurePoint) &&
       sign('single point of failure', markup`<path class="diamond" d="M7 3l6 6-6 6-6-6z"/>`),
     lines.some(({ bridge }) => bridge === 'inner') && lineKey('bridge', 'calls', { bridge: 'inner' }),

@@ -1,12 +1,13 @@
 import type { Survey } from '../../scan/result.js';
 import { counted } from '../../trace/wording.js';
 import { type Box, diagramOf, type Line } from './diagram.js';
-import { fold, OVERVIEW } from './fold.js';
-import { boxNotes, clipped, lineNotes, shortName } from './labels.js';
+import { fold, OVERVIEW, warnedOf } from './fold.js';
+import { boxNotes, clipped, lineRows, shortName } from './labels.js';
 
 /** Mermaid refuses a chart of more than 500 edges or 50,000 characters. */
 const MOST_LINES = 300;
 const LONGEST_NAME = 60;
+const MOST_ROWS = 4;
 
 const SHAPES: Record<Box['kind'], [open: string, close: string]> = {
   user: ['([', '])'],
@@ -33,22 +34,32 @@ function label(...rows: string[]): string {
   return `"${rows.map((row) => row.replace(SYNTAX, widened).replace(JOINTS, WORD_JOINER)).join('<br>')}"`;
 }
 
+/** Keeps the chart within its size, however many effects its lines have. */
+function clippedRows(rows: readonly string[]): readonly string[] {
+  return rows.length > MOST_ROWS
+    ? [...rows.slice(0, MOST_ROWS - 1), `and ${rows.length - MOST_ROWS + 1} more`]
+    : rows;
+}
+
 export function graphMermaid(result: Survey): string {
-  const { boxes, lines } = fold(diagramOf(result), result.findings, OVERVIEW);
+  const { boxes, lines } = fold(diagramOf(result), warnedOf(result.findings), OVERVIEW);
   const ids = new Map(boxes.map(({ id }, at) => [id, `n${at}`]));
-  const busiest = new Set(lines.toSorted((a, b) => (b.calls ?? 0) - (a.calls ?? 0)).slice(0, MOST_LINES));
+  const ranked = lines.toSorted(
+    (a, b) => b.effects.length - a.effects.length || (b.calls ?? 0) - (a.calls ?? 0),
+  );
+  const kept = new Set(ranked.slice(0, MOST_LINES));
   const node = (box: Box): string => {
     const [open, close] = SHAPES[box.kind];
     return `${ids.get(box.id)}${open}${label(clipped(shortName(box), LONGEST_NAME), ...boxNotes(box))}${close}`;
   };
   const edge = (line: Line): string => {
     const arrow = line.bridge === 'inner' ? '==>' : line.kind === 'message' ? '-.->' : '-->';
-    return `${ids.get(line.source)} ${arrow}|${label(lineNotes(line).join(', '))}| ${ids.get(line.target)}`;
+    return `${ids.get(line.source)} ${arrow}|${label(...clippedRows(lineRows(line)))}| ${ids.get(line.target)}`;
   };
-  const omitted = lines.length - busiest.size;
+  const omitted = lines.length - kept.size;
   const rows = [
     ...boxes.map(node),
-    ...lines.filter((line) => busiest.has(line)).map(edge),
+    ...lines.filter((line) => kept.has(line)).map(edge),
     ...(omitted > 0 ? [`note[${label(`${counted(omitted, 'quieter link')} not drawn`)}]`] : []),
   ];
   return `flowchart LR\n${rows.map((row) => `  ${row}\n`).join('')}`;

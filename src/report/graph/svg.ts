@@ -3,7 +3,7 @@ import { PICTURE_STYLES } from '../assets.js';
 import { type Markup, markup } from '../markup.js';
 import { drawing, MARGIN } from './drawing.js';
 import { diagramWithDrift } from './drift.js';
-import { fold, OVERVIEW } from './fold.js';
+import { fold, OVERVIEW, warnedOf } from './fold.js';
 import { layOut } from './layout.js';
 import { type LegendEntry, legendOf } from './legend.js';
 
@@ -12,7 +12,7 @@ const ROW = 22;
 const CHARACTER = 5.6;
 
 export async function graphSvg(result: Pictured<Pick<Picture['scan'], 'findings'>>): Promise<string> {
-  const diagram = fold(diagramWithDrift(await result.picture()), result.findings, OVERVIEW);
+  const diagram = fold(diagramWithDrift(await result.picture()), warnedOf(result.findings), OVERVIEW);
   const layout = await layOut(diagram);
   const inner = Math.max(NARROWEST, layout.width);
   const legend = inRows(legendOf(diagram), inner, layout.height + MARGIN);

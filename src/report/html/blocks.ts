@@ -101,9 +101,14 @@ function tableHtml({ headings, rows }: Table, name: string, inline: (text: Text)
     (heading, at) =>
       markup`<th scope="col"${valueIn(rows[0]?.[at]) !== undefined && markup` class="figure"`}><button type="button">${heading}</button></th>`,
   );
-  const cellHtml = (cell: Text): Markup => {
-    const value = valueIn(cell);
-    return markup`<td${value !== undefined && markup` class="figure" data-value="${String(value ?? '')}"`}>${inline(cell)}</td>`;
+  const cellHtml = (cell: Text, at: number): Markup => {
+    const [value, rank] = [valueIn(cell), phrasesOf(cell)[0]?.rank];
+    const attributes = [
+      at > 0 && markup` data-label="${headings[at]}"`,
+      value !== undefined && markup` class="figure"`,
+      (value !== undefined || rank !== undefined) && markup` data-value="${String(rank ?? value ?? '')}"`,
+    ];
+    return markup`<td${attributes}>${inline(cell)}</td>`;
   };
   return markup`<div class="scroller"><table class="sortable" aria-label="${name}">
     <thead><tr>${heads}</tr></thead>

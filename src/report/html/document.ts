@@ -40,7 +40,9 @@ export async function renderHtml(document: Document, { perspective }: Style): Pr
   return pageOf(title, body, {
     subjects: [],
     drawings: [],
-    paths: [],
+    spotlights: [],
+    scope: '',
+    phrases: {},
     ...graph?.data,
     timelines: context.timelines,
   });

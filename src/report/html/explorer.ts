@@ -1,18 +1,21 @@
 /** The graph with its tools, its legend and the panel beside it. */
 
 import type { Picture } from '../../scan/picture.js';
+import { effectPhrase } from '../../trace/effects.js';
 import type { Finding } from '../../trace/finding.js';
+import { figure } from '../../trace/wording.js';
 import type { Style } from '../document.js';
 import type { Diagram } from '../graph/diagram.js';
 import { drawing, MARGIN } from '../graph/drawing.js';
 import { diagramWithDrift } from '../graph/drift.js';
-import { fold, IN_FULL, OVERVIEW } from '../graph/fold.js';
+import { fold, IN_FULL, OVERVIEW, warnedOf } from '../graph/fold.js';
 import { type GraphLayout, layOut } from '../graph/layout.js';
 import { legendOf } from '../graph/legend.js';
 import { type Markup, markup } from '../markup.js';
 import type { PageData } from '../page/data.js';
 import { findingButtons, type Numbered } from './findings.js';
-import { pathsOf, subjectsOf } from './subjects.js';
+import { subjectsOf } from './subjects.js';
+import { effectTopics, findingTopic, type ListedTopic, spotlightsOf } from './topics.js';
 
 /** `numbered` begins with the command's `own` findings, and goes on with those of run health. */
 export async function explorerOf(
@@ -23,27 +26,42 @@ export async function explorerOf(
 ): Promise<{ html: Markup; data: Omit<PageData, 'timelines'> }> {
   const findings = [...numbered.keys()];
   const diagram = diagramWithDrift(picture);
-  const layouts = await layoutsOf(diagram, findings);
+  const { scan } = picture;
+  const effects = effectTopics(diagram, options.selection);
+  const topics = [...findings.map((finding) => findingTopic(finding, scan)), ...effects];
+  const toChange = topics.flatMap(({ changes }) => changes.flatMap(({ ends }) => ends));
+  const layouts = await layoutsOf(diagram, [...warnedOf(findings), ...toChange]);
+  const listing = (some: readonly ListedTopic[]): Markup[] =>
+    some.map((topic) => {
+      const number = topics.indexOf(topic);
+      return markup`<li><button type="button" data-topic="${number}">${topic.button}</button><div hidden><div data-card="${number}">${topic.card}</div></div></li>`;
+    });
+  const ofHealth = findings.slice(own.length);
+  const intro = markup`${effects.length > 0 && markup`<h2>Effects</h2><ul class="effects">${listing(effects)}</ul>`}
+    <h2>${numbered.size > 0 ? 'Findings' : 'No findings'}</h2>
+    <p class="quiet">Choose a node to see ${scan.runs.length > 0 ? 'what it takes with it when it fails or is compromised' : 'what it can do'}${numbered.size > 0 && ', or a finding to light its path'}.</p>
+    ${findingButtons(own, numbered)}
+    ${ofHealth.length > 0 && markup`<h3>Run health</h3>${findingButtons(ofHealth, numbered)}`}`;
   return {
-    html: explorerHtml(diagram, layouts, own, numbered),
-    data: { ...(await subjectsOf(picture, diagram, layouts, options)), paths: pathsOf(findings, diagram) },
+    html: explorerHtml(diagram, layouts, intro),
+    data: {
+      ...(await subjectsOf(picture, diagram, layouts, options)),
+      spotlights: spotlightsOf(topics, diagram),
+      scope: scan.runs.length > 1 ? `all ${figure(scan.runs.length)} runs` : '',
+      phrases: Object.fromEntries(
+        diagram.boxes.flatMap((box) => box.effects.map((each) => [each, effectPhrase(each)])),
+      ),
+    },
   };
 }
 
 /** The overview, and a fuller drawing if that folds anything away. */
-async function layoutsOf(diagram: Diagram, findings: readonly Finding[]): Promise<GraphLayout[]> {
-  const [folded, full] = [fold(diagram, findings, OVERVIEW), fold(diagram, findings, IN_FULL)];
+async function layoutsOf(diagram: Diagram, kept: readonly string[]): Promise<GraphLayout[]> {
+  const [folded, full] = [fold(diagram, kept, OVERVIEW), fold(diagram, kept, IN_FULL)];
   return Promise.all((full.boxes.length > folded.boxes.length ? [folded, full] : [folded]).map(layOut));
 }
 
-function explorerHtml(
-  diagram: Diagram,
-  layouts: readonly GraphLayout[],
-  own: readonly Finding[],
-  numbered: Numbered,
-): Markup {
-  const ran = diagram.boxes.some(({ calls }) => calls) || diagram.lines.some(({ calls }) => calls);
-  const ofHealth = [...numbered.keys()].slice(own.length);
+function explorerHtml(diagram: Diagram, layouts: readonly GraphLayout[], intro: Markup): Markup {
   const keys = legendOf(diagram).map(
     ({ sample, width, meaning }) =>
       markup`<li><svg class="graph" width="${width}" height="18" aria-hidden="true">${sample}</svg>${meaning}</li>`,
@@ -51,7 +69,7 @@ function explorerHtml(
   return markup`<section id="explorer" aria-label="Agent graph">
     <div class="stage">
     <div class="toolbar">
-    <input id="search" type="search" placeholder="Find an agent, tool or host" aria-label="Find an agent, tool or host" autocomplete="off">
+    <input id="search" type="search" placeholder="Find by name or effect" aria-label="Find an agent, tool or host by name or effect" autocomplete="off">
     ${layouts.length > 1 && markup`<button type="button" id="unfold" aria-pressed="false">Unfold</button>`}
     <button type="button" id="zoom-out" aria-label="Zoom out">−</button>
     <button type="button" id="zoom-in" aria-label="Zoom in">+</button>
@@ -62,10 +80,7 @@ function explorerHtml(
     </div>
     <aside aria-label="Details"><div class="pane">
     <div id="intro">
-    <h2>${numbered.size > 0 ? 'Findings' : 'No findings'}</h2>
-    <p class="quiet">Choose a node to see ${ran ? 'what it takes with it when it fails or is compromised' : 'what it can do'}${numbered.size > 0 && ', or a finding to light its path'}.</p>
-    ${findingButtons(own, numbered)}
-    ${ofHealth.length > 0 && markup`<h3>Run health</h3>${findingButtons(ofHealth, numbered)}`}
+    ${intro}
     <p class="quiet keys">Drag to pan; pinch, or scroll with <kbd>Ctrl</kbd>, to zoom. On the graph, the arrow keys move and <kbd>Enter</kbd> chooses. <kbd>/</kbd> finds, <kbd>Esc</kbd> clears.</p>
     </div>
     <div id="details" aria-live="polite"></div>

@@ -17,7 +17,7 @@ function badge({ severity, rule }: Finding): Markup {
 export function findingButtons(findings: readonly Finding[], numbered: Numbered): Markup {
   const items = findings.map(
     (finding) =>
-      markup`<li><button type="button" data-finding="${numbered.get(finding)}">${badge(finding)}<span class="gist">${finding.message}</span></button></li>`,
+      markup`<li><button type="button" data-topic="${numbered.get(finding)}">${badge(finding)}<span class="gist">${finding.message}</span></button></li>`,
   );
   return markup`<ul class="choices">${items}</ul>`;
 }
@@ -43,7 +43,7 @@ export function findingCard(finding: Finding, numbered: Numbered, allRuns: numbe
     ['Id', [markup`<code>${id}</code>`]],
   ]);
   return markup`<article class="finding" data-card="${number}">
-    <header>${badge(finding)}${evidence.nodes.length > 0 && markup`<button type="button" class="link" data-finding="${number}">Show on graph</button>`}</header>
+    <header>${badge(finding)}${evidence.nodes.length > 0 && markup`<button type="button" class="link" data-topic="${number}">Show on graph</button>`}</header>
     <div><p>${message}</p>
     <p class="hint">${withCommand(hint)}</p></div>
     ${details}

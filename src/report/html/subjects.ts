@@ -1,11 +1,12 @@
+import { nodeName } from '../../graph/nodes.js';
 import type { BlastRadius } from '../../scan/blast.js';
 import type { Picture } from '../../scan/picture.js';
 import type { GraphNode } from '../../scan/result.js';
 import { targetsIn } from '../../scan/target.js';
-import type { Finding } from '../../trace/finding.js';
+import { effectPhrase } from '../../trace/effects.js';
 import { groupBy } from '../../trace/group-by.js';
 import { budgetTokens } from '../../trace/tokens.js';
-import { figure, roughly, shellWord } from '../../trace/wording.js';
+import { figure, listed, roughly, shellWord } from '../../trace/wording.js';
 import type { Style } from '../document.js';
 import {
   compromiseLead,
@@ -14,8 +15,9 @@ import {
   reachRows,
   reachSentences,
 } from '../documents/blast.js';
-import { type Box, type Diagram, hostId } from '../graph/diagram.js';
-import { homesOf, namedBy } from '../graph/fold.js';
+import { type Box, type Diagram, hostId, type Line } from '../graph/diagram.js';
+import { homesOf } from '../graph/fold.js';
+import { effectLabel, failurePointWords, shortName } from '../graph/labels.js';
 import type { GraphLayout } from '../graph/layout.js';
 import type { PageData, Places, Subject } from '../page/data.js';
 import { levelWord, type Perspective } from '../perspective.js';
@@ -41,6 +43,13 @@ export async function subjectsOf(
   );
   const radiusOf = await radii([...drawnFirst]);
   const placers = drawings.map(placerFor);
+  const affecting = diagram.lines.filter(({ effects }) => effects.length > 0);
+  const byEnd = groupBy(
+    affecting.flatMap((line) => [line.source, line.target].map((end) => ({ end, line }))),
+    ({ end }) => end,
+  );
+  const linesOf = ({ id, members }: Box): Line[] =>
+    [id, ...members].flatMap((end) => byEnd.get(end) ?? []).map(({ line }) => line);
 
   const subjects = all.map((box): Subject => {
     const target = targets.get(box.id);
@@ -48,8 +57,10 @@ export async function subjectsOf(
     return {
       id: box.id,
       name: box.name,
+      label: shortName(box),
+      marks: [...box.effects.map(effectLabel), ...(box.failurePoint ? [failurePointWords(box)] : [])],
       kind: box.members.length === 0 ? box.kind : target ? 'MCP server' : 'folded',
-      facts: factsOf(box, nodes.get(box.id), perspective),
+      facts: [...effectFacts(box, linesOf(box)), ...factsOf(box, nodes.get(box.id), perspective)],
       members: box.members.flatMap((id) => numbers.get(id) ?? []),
       radii: radius && radiiInWords(radius, analysis.calls),
       command:
@@ -60,15 +71,6 @@ export async function subjectsOf(
     };
   });
   return { subjects, drawings: drawings.map((boxes) => boxes.map((box) => all.indexOf(box))) };
-}
-
-/** A finding about a role lights each instance of it, where the graph shows those. */
-export function pathsOf(findings: readonly Finding[], { boxes }: Diagram): number[][] {
-  const numbers = new Map(boxes.map(({ id }, at) => [id, at]));
-  const instances = groupBy([...numbers], ([id]) => id.split('#')[0]);
-  return findings.map((finding) =>
-    namedBy(finding).flatMap((id) => numbers.get(id) ?? (instances.get(id) ?? []).map(([, at]) => at)),
-  );
 }
 
 function placerFor(boxes: readonly Box[]): (box: Box, radius: BlastRadius | null) => Places {
@@ -94,6 +96,18 @@ function radiiInWords(radius: BlastRadius, calls: number): Subject['radii'] {
   };
 }
 
+/** A role is told through which tools, and a tool for which roles. */
+function effectFacts({ kind, effects }: Box, lines: readonly Line[]): Subject['facts'] {
+  const texts = effects.map((effect) => {
+    const ends = lines
+      .filter((line) => line.effects.includes(effect))
+      .map((line) => (kind === 'tool' ? line.source : line.target));
+    const names = listed([...new Set(ends)].map(nodeName));
+    return `${effectPhrase(effect)}${names && `, ${kind === 'tool' ? 'for' : 'with'} ${names}`}`;
+  });
+  return texts.length > 0 ? [['Effects', ...texts]] : [];
+}
+
 function factsOf(box: Box, node: GraphNode | undefined, perspective?: Perspective): Subject['facts'] {
   const { change, level, failurePoint, calls, failed, capabilities, guessed, gained } = box;
   const tokens = node ? budgetTokens(node.tokens) : null;
@@ -102,7 +116,8 @@ function factsOf(box: Box, node: GraphNode | undefined, perspective?: Perspectiv
     .map(([outcome, count = 0]) => `, ${figure(count)} ${outcome}`);
   const facts = {
     Drift: change ? CHANGE_WORDS[change] : gained.length > 0 && `gains ${gained.join(', ')}`,
-    Level: level && `${levelWord(level, perspective)}${failurePoint ? '; a single point of failure' : ''}`,
+    Level: level && levelWord(level, perspective),
+    'Weak point': failurePoint && failurePointWords(box),
     Can: capabilities.length > 0 && `${capabilities.join(', ')}${guessed ? ' (guessed from the name)' : ''}`,
     Calls: calls && `${figure(calls)}${outcomes.join('')}`,
     Instances: node && node.instances > 1 && figure(node.instances),

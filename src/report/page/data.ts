@@ -1,6 +1,6 @@
 /** What the report hands to its script. Sentences come ready-made, so the script holds no wording of measures. */
 
-import type { Timeline } from '../../scan/timeline.js';
+import type { Lane, Timeline } from '../../scan/timeline.js';
 
 /** Boxes of one drawing, by their order in it. */
 export interface Places {
@@ -10,12 +10,18 @@ export interface Places {
   steered: number[];
 }
 
+export type Facts = [label: string, ...texts: string[]][];
+
 /** A node, a host or a fold. */
 export interface Subject {
   id: string;
   name: string;
+  /** The name as the graph shortens it. */
+  label: string;
   kind: string;
-  facts: [label: string, text: string][];
+  /** Its effects, and that it is a single point of failure. Lists show them, and search finds them. */
+  marks: string[];
+  facts: Facts;
   /** The subjects that are folded into it. */
   members: number[];
   /** Null for what no run has shown. `reach` is a table with its headings. */
@@ -26,7 +32,21 @@ export interface Subject {
   places: Places[];
 }
 
-export interface RunTimeline extends Pick<Timeline, 'lanes'> {
+/** What choosing a finding, an effect or a weak point lights. The numbers are subjects. */
+export interface Spotlight {
+  paths: number[][];
+  /** The links that its hint says to change. One that the graph lacks is to be added. */
+  changes: { ends: number[]; label: string }[];
+}
+
+export interface RunLane extends Omit<Lane, 'tokens' | 'tools'> {
+  /** Which instance of which run the facts are about. */
+  scope: string;
+  facts: Facts;
+}
+
+export interface RunTimeline extends Pick<Timeline, 'files'> {
+  lanes: RunLane[];
   /** The run's number in the table of runs. */
   run: number;
   note: string;
@@ -38,7 +58,11 @@ export interface PageData {
   subjects: Subject[];
   /** For each drawing, the subject of each box. */
   drawings: number[][];
-  /** For each finding on the page, the subjects on its path. */
-  paths: number[][];
+  /** For each card that the panel can show, by its number. */
+  spotlights: Spotlight[];
+  /** The runs that the subjects' figures cover, such as "all 48 runs". Empty for fewer than two. */
+  scope: string;
+  /** What an effect is called in a sentence. */
+  phrases: Record<string, string>;
   timelines: RunTimeline[];
 }

@@ -1,3 +1,5 @@
+import type { Facts } from './data.js';
+
 type Child = Node | string | false | null | undefined;
 
 /** Strings become text, never markup. */
@@ -10,6 +12,14 @@ export function create<Tag extends keyof HTMLElementTagNameMap>(
   if (className) element.className = className;
   for (const child of children) if (child) element.append(child);
   return element;
+}
+
+export function factList(facts: Facts): HTMLElement {
+  const rows = facts.flatMap(([label, ...texts]) => [
+    create('dt', '', label),
+    ...texts.map((text) => create('dd', '', text)),
+  ]);
+  return create('dl', '', ...rows);
 }
 
 export function all<Kind extends Element>(

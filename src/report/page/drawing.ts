@@ -1,4 +1,5 @@
-import { all } from './dom.js';
+import type { Spotlight } from './data.js';
+import { all, one } from './dom.js';
 import { centreOf, Viewport } from './viewport.js';
 
 const LIGHTS = ['chosen', 'cut-off', 'steered', 'lit'] as const;
@@ -18,6 +19,8 @@ const WAYS = new Map([
   ['ArrowDown', { x: 0, y: 1 }],
 ]);
 const PAN_STEP_PX = 80;
+const ARCH = 50;
+const NO_SPOTLIGHT: Spotlight = { paths: [], changes: [] };
 
 /** One picture of the graph. It is a single stop for Tab, and the arrow keys move within it. */
 export class Drawing {
@@ -36,8 +39,10 @@ export class Drawing {
       ends: [Number(element.dataset.from), Number(element.dataset.to)],
     }));
     svg.addEventListener('click', ({ target }) => {
-      const box = this.#boxes.findIndex((each) => target instanceof Node && each.contains(target));
-      choose(box < 0 ? null : box);
+      const isHit = (element: Element): boolean => target instanceof Node && element.contains(target);
+      const box = this.#boxes.findIndex(isHit);
+      // What a line's signs mean is told of the role that it starts from.
+      choose(box < 0 ? (this.#lines.find(({ element }) => isHit(element))?.ends[0] ?? null) : box);
     });
     for (const [at, box] of this.#boxes.entries()) {
       box.tabIndex = at === 0 ? 0 : -1;
@@ -56,10 +61,10 @@ export class Drawing {
     if (shown) this.viewport.start(this.#boxes[0]);
   }
 
-  /** Dims all the rest. With no lights, everything is as it was. */
-  light(lights: Lights, path: readonly number[] = []): void {
+  /** Dims all the rest. With no lights, everything is as it was. The spotlight's numbers are boxes. */
+  light(lights: Lights, { paths, changes } = NO_SPOTLIGHT): void {
     const bright = new Set(Object.values(lights).flat());
-    const lit = this.#linesAlong(path);
+    const lit = new Set(paths.flatMap((path) => this.#linesAlong(path)));
     this.#svg.classList.toggle('dimmed', bright.size > 0);
     for (const [at, box] of this.#boxes.entries()) {
       for (const name of LIGHTS) box.classList.toggle(name, lights[name]?.includes(at) ?? false);
@@ -67,24 +72,47 @@ export class Drawing {
       box.setAttribute('aria-pressed', String(box.classList.contains('chosen')));
     }
     for (const line of this.#lines) {
-      const between = path.length === 0 && line.ends.every((end) => bright.has(end));
+      const between = paths.length + changes.length === 0 && line.ends.every((end) => bright.has(end));
       line.element.classList.toggle('lit', lit.has(line));
       line.element.classList.toggle('bright', between || lit.has(line));
     }
-    const first = this.#boxes[(lights.chosen ?? lights.lit)?.[0] ?? -1];
-    if (first) this.viewport.reveal(first);
+    for (const earlier of all('.advice', SVGElement, this.#svg)) earlier.remove();
+    const labels = changes.flatMap((change) => this.#advise(change) ?? []);
+    const wanted =
+      labels.length > 0 ? changes.flatMap(({ ends }) => ends) : (lights.chosen ?? lights.lit ?? []);
+    const inSight = [...labels, ...wanted.flatMap((box) => this.#boxes[box] ?? [])];
+    if (inSight.length > 0) this.viewport.reveal(...inSight);
+  }
+
+  /** Draws over the link that is to change, or where a new one is to go. Returns the label. */
+  #advise({ ends: [from = -1, to = -1], label }: Spotlight['changes'][number]): Element | undefined {
+    const [source, target] = [this.#boxes[from], this.#boxes[to]];
+    if (!source || !target) return undefined;
+    const line = this.#lines.find(({ ends }) => ends[0] === from && ends[1] === to);
+    const route = line && one('.stroke', SVGPathElement, line.element).getAttribute('d');
+    const group = shape(one('.scene', SVGGElement, this.#svg), 'g', {
+      class: line ? 'advice' : 'advice proposed',
+      'data-link': `${source.dataset.id} → ${target.dataset.id}`,
+    });
+    const path = shape(group, 'path', { d: route ?? routeBetween(source, target) });
+    const { x, y } = path.getPointAtLength(path.getTotalLength() / 2);
+    const plate = shape(group, 'rect', { y: y - 10, height: 20, rx: 10 });
+    const text = shape(group, 'text', { x, y: y + 4 });
+    text.textContent = label;
+    const width = text.getComputedTextLength() + 16;
+    for (const [name, value] of Object.entries({ x: x - width / 2, width }))
+      plate.setAttribute(name, `${value}`);
+    return plate;
   }
 
   /** Each box joins the nearest one before it that it has a line with, so that a path may also branch. */
-  #linesAlong(path: readonly number[]): Set<Line> {
+  #linesAlong(path: readonly number[]): Line[] {
     const between = (a: number, b: number): Line[] =>
       this.#lines.filter(({ ends }) => a !== b && ends.includes(a) && ends.includes(b));
-    return new Set(
-      path.flatMap((box, at) => {
-        const earlier = path.slice(0, at).findLast((other) => between(other, box).length > 0);
-        return earlier === undefined ? [] : between(earlier, box);
-      }),
-    );
+    return path.flatMap((box, at) => {
+      const earlier = path.slice(0, at).findLast((other) => between(other, box).length > 0);
+      return earlier === undefined || box === path[at - 1] ? [] : between(earlier, box);
+    });
   }
 
   #trace(box: number): void {
@@ -114,4 +142,25 @@ export class Drawing {
     this.viewport.reveal(next.box);
     next.box.focus({ preventScroll: true });
   }
+}
+
+function shape<Tag extends keyof SVGElementTagNameMap>(
+  parent: Element,
+  tag: Tag,
+  attributes: Record<string, string | number>,
+): SVGElementTagNameMap[Tag] {
+  const element = document.createElementNS('http://www.w3.org/2000/svg', tag);
+  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, String(value));
+  return parent.appendChild(element);
+}
+
+/** An arch from the top of one box to the top of the other, which passes over what stands between them. */
+function routeBetween(...boxes: [SVGGElement, SVGGElement]): string {
+  const [from, to] = boxes.map((box) => {
+    const { e = 0, f = 0 } = box.transform.baseVal.consolidate()?.matrix ?? {};
+    return { x: e + one('.body', SVGRectElement, box).width.baseVal.value / 2, y: f };
+  });
+  if (!from || !to) return '';
+  const top = Math.min(from.y, to.y) - ARCH;
+  return `M${from.x} ${from.y}C${from.x} ${top} ${to.x} ${top} ${to.x} ${to.y}`;
 }

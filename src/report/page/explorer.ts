@@ -1,14 +1,15 @@
 import type { PageData, Subject } from './data.js';
 import { all, onClick, one } from './dom.js';
 import { Drawing } from './drawing.js';
-import { findingDetails, searchDetails, showInPanel, subjectDetails } from './panel.js';
+import { cardDetails, searchDetails, showInPanel, subjectDetails } from './panel.js';
 
 const ZOOM_STEP = 1.3;
 
-type Choice = { subject: Subject } | { finding: number } | { matches: Subject[] } | null;
+type Choice = { subject: Subject } | { card: number } | { typed: string } | null;
 
 /** Keeps the graph and the panel on the same choice. */
-export function startExplorer({ subjects, drawings: subjectsOfBoxes, paths }: PageData): void {
+export function startExplorer(data: PageData): void {
+  const { subjects, drawings: subjectsOfBoxes, spotlights } = data;
   let shown = 0;
   let choice: Choice = null;
   const search = one('#search', HTMLInputElement);
@@ -18,6 +19,11 @@ export function startExplorer({ subjects, drawings: subjectsOfBoxes, paths }: Pa
   );
   const homesOf = (some: readonly (Subject | undefined)[]): number[] =>
     some.flatMap((subject) => subject?.places[shown]?.home ?? []).filter((home) => home >= 0);
+  const boxesOf = (numbers: readonly number[]): number[] =>
+    homesOf(numbers.map((number) => subjects[number]));
+  // Each drawing has folds of its own, under the same ids.
+  const inDrawing = (): Subject[] => subjects.filter((subject) => homesOf([subject]).length > 0);
+  const find = (typed: string): Subject[] => matching(inDrawing(), typed);
 
   function choose(next: Choice): void {
     choice = next;
@@ -29,15 +35,22 @@ export function startExplorer({ subjects, drawings: subjectsOfBoxes, paths }: Pa
     } else if ('subject' in next) {
       const { cutOff = [], steered = [] } = next.subject.places[shown] ?? {};
       drawing?.light({ chosen: homesOf([next.subject]), 'cut-off': cutOff, steered });
-      showInPanel(subjectDetails(next.subject, subjects));
-    } else if ('finding' in next) {
-      const homes = homesOf((paths[next.finding] ?? []).map((number) => subjects[number]));
-      const path = homes.filter((home, at) => home !== homes[at - 1]);
-      drawing?.light({ lit: path }, path);
-      showInPanel(findingDetails(next.finding));
+      showInPanel(subjectDetails(next.subject, data));
+    } else if ('card' in next) {
+      const { paths = [], changes = [] } = spotlights[next.card] ?? {};
+      const drawn = {
+        paths: paths.map(boxesOf),
+        changes: changes.map(({ ends, label }) => ({ ends: boxesOf(ends), label })),
+      };
+      drawing?.light(
+        { lit: [...new Set([...drawn.paths.flat(), ...drawn.changes.flatMap(({ ends }) => ends)])] },
+        drawn,
+      );
+      showInPanel(cardDetails(next.card));
     } else {
-      drawing?.light({ lit: homesOf(next.matches) });
-      showInPanel(searchDetails(next.matches));
+      const matches = find(next.typed);
+      drawing?.light({ lit: [...new Set(homesOf(matches))] });
+      showInPanel(searchDetails(matches));
     }
   }
 
@@ -46,22 +59,20 @@ export function startExplorer({ subjects, drawings: subjectsOfBoxes, paths }: Pa
   }
 
   function comeTo(next: Choice): void {
-    one('#explorer', HTMLElement).scrollIntoView({ block: 'nearest' });
     choose(next);
+    one('#explorer', HTMLElement).scrollIntoView({ block: 'nearest' });
   }
 
   drawings[0]?.show(true);
-  search.addEventListener('input', () =>
-    choose(search.value === '' ? null : { matches: matching(subjects, search.value) }),
-  );
+  search.addEventListener('input', () => choose(search.value === '' ? null : { typed: search.value }));
   search.addEventListener('keydown', ({ key }) => {
-    const [best] = key === 'Enter' && search.value ? matching(subjects, search.value) : [];
+    const [best] = key === 'Enter' && search.value ? find(search.value) : [];
     if (best) chooseSubject(best);
   });
   onClick('.back', () => choose(null));
-  onClick('[data-finding]', ({ dataset }) => comeTo({ finding: Number(dataset.finding) }));
+  onClick('[data-topic]', ({ dataset }) => comeTo({ card: Number(dataset.topic) }));
   onClick('[data-subject]', ({ dataset }) => {
-    const subject = subjects.find(({ id }) => id === dataset.subject);
+    const subject = inDrawing().find(({ id }) => id === dataset.subject);
     if (subject) comeTo({ subject });
   });
   onClick('#unfold', (button) => {
@@ -79,12 +90,22 @@ export function startExplorer({ subjects, drawings: subjectsOfBoxes, paths }: Pa
   ]);
 }
 
-/** Shorter names first, so that an exact one leads. */
+/** The graph writes `mcp__tracker__get_issue` as `tracker › get_issue`, so all such joints count alike. */
+const plain = (text: string): string =>
+  text
+    .toLowerCase()
+    .replace(/[\s_:›>]+/g, ' ')
+    .trim();
+
+/** An ellipsis stands for what a label leaves out. An exact name leads, and then the shorter ones. */
 function matching(subjects: readonly Subject[], typed: string): Subject[] {
-  const wanted = typed.trim().toLowerCase();
+  const parts = typed.split(/…|\.{3}/).map(plain);
+  const fits = (text: string): boolean => parts.every((part) => plain(text).includes(part));
+  const rank = ({ id, name, label }: Subject): number =>
+    [id, name, label].includes(typed.trim()) ? 0 : fits(name) ? label.length : Number.MAX_SAFE_INTEGER;
   return subjects
-    .filter(({ name, members }) => members.length === 0 && name.toLowerCase().includes(wanted))
-    .sort((a, b) => a.name.length - b.name.length);
+    .filter(({ id, name, marks }) => id === typed.trim() || [name, ...marks].some(fits))
+    .sort((a, b) => rank(a) - rank(b));
 }
 
 function bindCommands(commands: { keys: string[]; button?: string; act(): void }[]): void {

@@ -1,7 +1,7 @@
 /** What stands beside the graph. */
 
-import type { Subject } from './data.js';
-import { all, create, one } from './dom.js';
+import type { PageData, Subject } from './data.js';
+import { all, create, factList, one } from './dom.js';
 
 const MOST_CHOICES = 100;
 
@@ -9,7 +9,7 @@ const MOST_CHOICES = 100;
 export function showInPanel(content: readonly Node[]): void {
   const details = one('#details', HTMLElement);
   const hadFocus = one('.pane', HTMLElement).contains(document.activeElement);
-  const back = create('button', 'link back', '← Findings');
+  const back = create('button', 'link back', '← Back');
   one('#intro', HTMLElement).hidden = content.length > 0;
   details.replaceChildren(...(content.length > 0 ? [back, ...content] : []));
   one('.pane', HTMLElement).scrollTop = 0;
@@ -17,24 +17,26 @@ export function showInPanel(content: readonly Node[]): void {
     (content.length > 0 ? back : all('#intro button', HTMLElement)[0])?.focus({ preventScroll: true });
 }
 
-export function findingDetails(number: number): Node[] {
+export function cardDetails(number: number): Node[] {
   return [one(`[data-card="${number}"]`, HTMLElement).cloneNode(true)];
 }
 
 export function subjectDetails(
   { name, kind, facts, members, radii, command }: Subject,
-  subjects: Subject[],
+  { subjects, scope }: Pick<PageData, 'subjects' | 'scope'>,
 ): Node[] {
-  const pairs = facts.flatMap(([label, text]) => [create('dt', '', label), create('dd', '', text)]);
+  const inFold = members
+    .flatMap((member) => subjects[member] ?? [])
+    .sort((a, b) => b.marks.length - a.marks.length);
   return [
-    create('p', 'kind', kind),
+    create('p', 'kind', kind, scope && ` · ${scope}`),
     create('h2', '', name),
-    create('dl', '', ...pairs),
+    factList(facts),
     ...(radii ? radiiDetails(radii) : []),
     ...(command
       ? [create('p', '', 'The graph is large, so for this blast radius run ', create('code', '', command))]
       : []),
-    ...(members.length > 0 ? [choices(members.flatMap((member) => subjects[member] ?? []))] : []),
+    ...(members.length > 0 ? [choices(inFold)] : []),
   ];
 }
 
@@ -63,8 +65,8 @@ export function searchDetails(matches: readonly Subject[]): Node[] {
 }
 
 function choices(subjects: readonly Subject[]): Node {
-  const items = subjects.slice(0, MOST_CHOICES).map(({ id, name, kind }) => {
-    const button = create('button', '', name, create('span', 'rule', ` ${kind}`));
+  const items = subjects.slice(0, MOST_CHOICES).map(({ id, label, kind, marks }) => {
+    const button = create('button', '', label, create('span', 'rule', ` ${[kind, ...marks].join(' · ')}`));
     button.dataset.subject = id;
     return create('li', '', button);
   });

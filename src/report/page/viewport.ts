@@ -2,6 +2,8 @@ import { one } from './dom.js';
 
 /** Below this many pixels to a unit, names cannot be read. */
 const LEGIBLE = 0.62;
+const SMALLEST_TO_REVEAL = 0.4;
+const INSET_PX = 12;
 const LARGEST = 3;
 const DRAG_AFTER_PX = 4;
 const WHEEL_RATE = 0.004;
@@ -49,13 +51,18 @@ export class Viewport {
     this.#set(new DOMMatrix().scale(step, step, 1, x, y).multiply(this.#matrix));
   }
 
-  /** Centres the element, unless it is in sight. */
-  reveal(element: Element): void {
-    const [frame, box] = [this.#svg.getBoundingClientRect(), element.getBoundingClientRect()];
-    const [from, to] = [centreOf(element), centreOf(this.#svg)];
+  /** Brings the elements into sight. Where they would get too small for that, the first is enough. */
+  reveal(...elements: Element[]): void {
+    const frame = this.#svg.getBoundingClientRect();
+    const all = boundsOf(elements);
+    const factor = Math.min(1, (frame.width - INSET_PX) / all.width, (frame.height - INSET_PX) / all.height);
+    const fit = factor === 1 || this.#pixelsPerUnit() * this.#matrix.a * factor >= SMALLEST_TO_REVEAL;
+    if (fit && factor < 1) this.zoom(factor);
+    const box = boundsOf(fit ? elements : elements.slice(0, 1));
+    const to = centreOf(this.#svg);
     this.pan(
-      box.left < frame.left || box.right > frame.right ? to.x - from.x : 0,
-      box.top < frame.top || box.bottom > frame.bottom ? to.y - from.y : 0,
+      box.left < frame.left || box.right > frame.right ? to.x - box.left - box.width / 2 : 0,
+      box.top < frame.top || box.bottom > frame.bottom ? to.y - box.top - box.height / 2 : 0,
     );
   }
 
@@ -101,4 +108,14 @@ export class Viewport {
 export function centreOf(element: Element): DOMPoint {
   const { left, top, width, height } = element.getBoundingClientRect();
   return new DOMPoint(left + width / 2, top + height / 2);
+}
+
+function boundsOf(elements: readonly Element[]): DOMRect {
+  const all = elements.map((element) => element.getBoundingClientRect());
+  const [left, top] = [Math.min(...all.map(({ x }) => x)), Math.min(...all.map(({ y }) => y))];
+  const [right, bottom] = [
+    Math.max(...all.map((each) => each.right)),
+    Math.max(...all.map((each) => each.bottom)),
+  ];
+  return new DOMRect(left, top, right - left, bottom - top);
 }

@@ -1,3 +1,4 @@
+import type { ClaudeAgent } from '../../support/claude-transcript.js';
 import { jsonLines } from '../../support/scratch.js';
 
 export type Step = [agent: string, type: 'tool_call' | 'handoff', name: string];
@@ -52,4 +53,16 @@ export function denseTeam(agents: number, tools: number): string {
     ...[n + 1, 7 * n + 3].map((next): Step => [`a${n}`, 'handoff', `a${next % agents}`]),
   ]);
   return stepTrace(steps.flat());
+}
+
+/** Two roles with two effects each. One of those calls fails, and a further one is refused. */
+export function riskySession(main: ClaudeAgent): ClaudeAgent {
+  return main
+    .call('Read', { file_path: 'a.ts' })
+    .call('Bash', { command: 'git push --force origin main' })
+    .fail('Bash', { command: 'sudo shutdown' })
+    .refuse('Bash', { command: 'gh repo delete a/b --yes' })
+    .delegate('deployer', (deployer) =>
+      deployer.call('Bash', { command: 'npm publish' }).call('Write', { file_path: '/home/dev/.bashrc' }),
+    );
 }

@@ -1,0 +1,77 @@
+/** What can be chosen beside the graph: findings and effects, each with what it lights. */
+
+import { nodeName } from '../../graph/nodes.js';
+import type { Survey } from '../../scan/result.js';
+import { type Effect, effectPhrase, sortEffects } from '../../trace/effects.js';
+import type { Finding } from '../../trace/finding.js';
+import { groupBy } from '../../trace/group-by.js';
+import { listed } from '../../trace/wording.js';
+import type { Diagram } from '../graph/diagram.js';
+import { namedBy } from '../graph/fold.js';
+import { effectLabel } from '../graph/labels.js';
+import { type Markup, markup } from '../markup.js';
+import type { Spotlight } from '../page/data.js';
+
+/** A spotlight by the ids of its nodes. */
+export interface Topic {
+  paths: string[][];
+  changes: { ends: string[]; label: string }[];
+}
+
+/** A topic that no section of the page has a card for. */
+export interface ListedTopic extends Topic {
+  button: Markup;
+  card: Markup;
+}
+
+const MOST_ROLES = 50;
+
+export function findingTopic(finding: Finding, { cut }: Survey): Topic {
+  const gated = finding.rule === 'exposure' ? cut.links : [];
+  return {
+    paths: [namedBy(finding)],
+    changes: gated.map(({ source, target }) => ({ ends: [source, target], label: 'add approval' })),
+  };
+}
+
+/** Worst first. */
+export function effectTopics(diagram: Diagram, selection: string): ListedTopic[] {
+  return sortEffects(diagram.boxes.flatMap(({ effects }) => effects)).map((effect) =>
+    effectTopic(effect, diagram, selection),
+  );
+}
+
+function effectTopic(effect: Effect, { boxes, lines }: Diagram, selection: string): ListedTopic {
+  const byRole = groupBy(
+    lines.filter(({ effects }) => effects.includes(effect)),
+    ({ source }) => source,
+  );
+  const roles = boxes
+    .filter(({ kind, effects }) => kind !== 'tool' && effects.includes(effect))
+    .map(({ id }) => ({ id, tools: (byRole.get(id) ?? []).map(({ target }) => target) }));
+  const items = roles.slice(0, MOST_ROLES).map(({ id, tools }) => {
+    const name = markup`<button type="button" class="link" data-subject="${id}">${nodeName(id)}</button>`;
+    return markup`<li>${name}${tools.length > 0 && `, with ${listed(tools.map(nodeName))}`}</li>`;
+  });
+  return {
+    paths: roles.flatMap(({ id, tools }) => [[id], ...tools.map((tool) => [id, tool])]),
+    changes: [],
+    button: markup`<span aria-hidden="true">▲</span> ${effectLabel(effect)}`,
+    card: markup`<p class="kind">effect</p><h2>${effectLabel(effect)}</h2>
+      <p>These ${effectPhrase(effect)}, or tried to:</p>
+      <ul class="sentences">${items}${roles.length > MOST_ROLES && markup`<li>…and ${roles.length - MOST_ROLES} more</li>`}</ul>
+      <p class="hint">See the calls: <code>${['agent-certify show', effect, selection].filter(Boolean).join(' ')}</code></p>`,
+  };
+}
+
+/** A topic about a role lights each instance of it, where the graph shows those. */
+export function spotlightsOf(topics: readonly Topic[], { boxes }: Diagram): Spotlight[] {
+  const numbers = new Map(boxes.map(({ id }, at) => [id, at]));
+  const instances = groupBy([...numbers], ([id]) => id.split('#')[0]);
+  const numbered = (ids: readonly string[]): number[] =>
+    ids.flatMap((id) => numbers.get(id) ?? (instances.get(id) ?? []).map(([, at]) => at));
+  return topics.map(({ paths, changes }) => ({
+    paths: paths.map(numbered),
+    changes: changes.map(({ ends, label }) => ({ ends: numbered(ends), label })),
+  }));
+}
