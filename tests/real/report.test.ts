@@ -193,7 +193,7 @@ it('shows effects on roles, edges and the timeline, and nothing that a call held
   expect(await page.textContent('#details code')).toBe('agent-certify show publishes logs');
   await page.click('#canvas .line:has(title:has-text("persists")) .effect');
   expect(await page.textContent('#details')).toMatch(
-    /deployerEffectspublished or deployed something, with Bashchanged what runs or logs in later, with Write/,
+    /deployerDid or triedpublished or deployed something, with Bashchanged what runs or logs in later, with Write/,
   );
   await page.fill('#search', 'rewrites_history');
   expect(await boxes(page, '.lit')).toEqual(['agent:main', 'tool:Bash']);
@@ -201,7 +201,7 @@ it('shows effects on roles, edges and the timeline, and nothing that a call held
   expect(await page.locator('#timeline .flag').count()).toBe(4);
   await page.locator('#timeline .flag').last().click();
   expect(await page.textContent('#moment')).toMatch(/^deployer.*changed what runs or logs in later/);
-  expect(await page.content()).not.toMatch(/--force|bashrc|shutdown/);
+  expect(await page.content()).not.toMatch(/--force|bashrc|attic/);
 });
 
 it('lights the link that a hint says to change, off the path and among many tools, on a phone too', async () => {
@@ -216,13 +216,40 @@ it('lights the link that a hint says to change, off the path and among many tool
   await page.reload();
   await page.click('#intro .choices button:has-text("exposure")');
   expect(await page.textContent('#details .hint')).toContain('Put main → Read behind an approval');
-  expect(await page.getAttribute('.advice', 'data-link')).toBe('agent:main → tool:Read');
+  expect(await page.getAttribute('path.advice', 'data-link')).toBe('agent:main → tool:Read');
   for (const part of ['.advice rect', `${BOXES}[data-id="agent:main"]`, `${BOXES}[data-id="tool:Read"]`]) {
     const { x = -1, width = 0 } = (await page.locator(part).boundingBox()) ?? {};
     expect([x >= 0, x + width <= 390], part).toEqual([true, true]);
   }
   await page.keyboard.press('Escape');
   expect(await page.locator('.advice').count()).toBe(0);
+});
+
+it('draws the links that would mend a weak point, and a gate as a control', async () => {
+  const page = await openSessions((main) =>
+    reading(1)(main)
+      .delegate('finder', (finder) => finder.call('Grep'))
+      .delegate('pusher', (pusher) => pusher.call('Bash')),
+  );
+  const proposed = () => page.locator('.proposed').evaluateAll((all) => all.map((link) => link.dataset.link));
+  await page.click('.card li:has-text("Let main call Grep too") .link');
+  expect(await proposed()).toEqual(['agent:main → tool:Grep']);
+  await page.click('.card li:has-text("Add a standby") .link');
+  expect(await proposed()).toEqual([
+    'agent:main → agent:pusher',
+    'agent:pusher → agent:pusher',
+    'agent:pusher → tool:Bash',
+  ]);
+  expect(await texts(page, '.advice text')).toEqual(['add standby']);
+
+  const steps: Step[] = [
+    ['planner', 'handoff', 'human_approval'],
+    ['human_approval', 'handoff', 'sender'],
+    ['sender', 'tool_call', 'send_email'],
+  ];
+  const gated = await open(['scan', '-'], stepTrace(steps));
+  expect(await boxes(gated, ':has(.shield)')).toEqual(['agent:human_approval']);
+  expect(await boxes(gated, ':has(.diamond)')).toEqual(['agent:planner', 'agent:sender']);
 });
 
 it.each([1366, 390])('paints nothing over a failure in a crowded timeline, at %i px', async (width) => {
@@ -257,7 +284,7 @@ it('gives the time, file and line of a mark, by keyboard and by a tap near it', 
     `main: 1 call, succeededRead 2026-01-05 09:00:04 UTC ${file}.jsonl:2`,
   );
   expect(await after('n', 'n')).toBe(
-    `main: 1 call, failed▲ raised its privileges, or tried toBash 2026-01-05 09:00:12 UTC ${file}.jsonl:6`,
+    `main: 1 call, failed▲ tried to raise its privilegesBash 2026-01-05 09:00:12 UTC ${file}.jsonl:6`,
   );
   expect(await after('ArrowDown')).toMatch(/^deployer.*Bash .*subagents\/agent-\w+\.jsonl:2$/);
   expect(await after('p')).toMatch(/^main: 1 call, failed/);
@@ -376,7 +403,7 @@ it.each([
     ['boss', 'handoff', role],
     ...Array.from({ length: count }, (): Step => [role, 'tool_call', 'read_file']),
   ];
-  const trace = stepTrace([...calls('idle', 0), ...calls('some', 3), ...calls('busy', 100)]);
+  const trace = stepTrace([...calls('idle', 0), ...calls('some', 10), ...calls('busy', 100)]);
   const page = await open(['scan', '-', '--perspective', perspective], trace);
   for (const order of [levels, levels.toReversed()]) {
     await page.click('th:has-text("level")');

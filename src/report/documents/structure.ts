@@ -10,7 +10,7 @@ import { hostId } from '../graph/diagram.js';
 import { levelWord, type Perspective } from '../perspective.js';
 
 const MOST_NAMES = 8;
-const MOST_WEAK_POINTS = { brief: 3, standard: 10, full: 50 };
+export const MOST_WEAK_POINTS = { brief: 3, standard: 10, full: 50 };
 
 export function structureSentences(
   result: ScanResult,
@@ -29,7 +29,7 @@ export function structureSentences(
   return [
     `${index}: ${figure(fragileLinks)} of ${counted(links, 'link')} ${fragileLinks === 1 ? 'has' : 'have'} no detour through a shared neighbour.`,
     ...controlSentences(structure.controls),
-    ...shown.map((point) => `${weakness(point, result)} ${remedy(point)}`),
+    ...shown.map((point) => weakPointSentence(point, result)),
     ...(more > 0 ? [`…and ${counted(more, 'more weak point')}; --format json lists all.`] : []),
     ...(shown.some(({ change }) => change.kind === 'standby')
       ? ['A standby is a second role with the same links, which the first can hand over to.']
@@ -56,6 +56,10 @@ function controlSentences(all: readonly Control[]): string[] {
         ({ id, skippedBy }) => `${names(skippedBy)} also wrote, executed or sent without ${nodeName(id)}.`,
       ),
   ];
+}
+
+export function weakPointSentence(point: WeakPoint, result: ScanResult): string {
+  return `${weakness(point, result)} ${remedy(point)}`;
 }
 
 function weakness({ id, splits, bridges }: WeakPoint, { graph, structure, totals }: ScanResult): string {

@@ -87,6 +87,7 @@ export function boxShapes(box: Box, { width, height }: Size): Markup {
     markup`<rect class="${name}" x="${shift}" y="${shift}" width="${width}" height="${height}" rx="${round}"/>`;
   const chipsStart = width - PADDING - CHIP * box.capabilities.length + 2;
   const notesMiddle = headHeight(box) - 14;
+  const signPlace = (before: number): number => width - 14 - 16 * before;
   const count = markup`${countText(box)}<tspan class="failed">${failedText(box)}</tspan>`;
   return markup`${[
     outline('halo'),
@@ -106,8 +107,11 @@ export function boxShapes(box: Box, { width, height }: Size): Markup {
       const middle = notesMiddle + EFFECT_ROW * (at + 1) + 1;
       return markup`${effectSign(PADDING + 5, middle)}<text class="deed" x="${PADDING + EFFECT_INDENT}" y="${middle + 4}">${row}</text>`;
     }),
-    !hasTwoRows(box) && box.effects.length > 0 && effectSign(width - 30, 0),
+    !hasTwoRows(box) &&
+      box.effects.length > 0 &&
+      effectSign(signPlace(Number(box.failurePoint) + Number(box.control)), 0),
     box.failurePoint && markup`<path class="diamond" d="M${width - 14} -6l6 6-6 6-6-6z"/>`,
+    box.control && controlSign(signPlace(Number(box.failurePoint)), 0),
     box.change === 'added' &&
       markup`<g class="tag"><rect x="8" y="-7" width="28" height="12" rx="3"/><text x="22" y="2" text-anchor="middle">NEW</text></g>`,
   ]}`;
@@ -116,6 +120,11 @@ export function boxShapes(box: Box, { width, height }: Size): Markup {
 /** Around its centre. */
 export function effectSign(x: number, y: number): Markup {
   return markup`<path class="effect" d="M${x} ${y - 6}l6.5 11h-13z"/>`;
+}
+
+/** A shield, around its centre. */
+export function controlSign(x: number, y: number): Markup {
+  return markup`<path class="shield" d="M${x} ${y - 7}l6 2v4q0 6-6 8q-6-2-6-8v-4z"/>`;
 }
 
 export function chip(capability: Capability, gained: boolean, x: number, middle: number): Markup {

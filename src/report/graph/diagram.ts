@@ -6,6 +6,7 @@ import { type NodeKind, nodeKind, nodeName } from '../../graph/nodes.js';
 import type { Level } from '../../scan/analysis.js';
 import type { Survey } from '../../scan/result.js';
 import type { Effect } from '../../trace/effects.js';
+import { USER } from '../../trace/events.js';
 
 export type DriftMark = 'added' | 'unused';
 
@@ -29,6 +30,10 @@ export interface Box {
   level: Level | null;
   /** A fold is marked when it holds one. */
   failurePoint: boolean;
+  /** A gate or approval. */
+  control: boolean;
+  /** The calls that its failure would cost. */
+  callsLost: number;
   change: DriftMark | null;
   /** The ids that are folded into it. */
   members: string[];
@@ -70,6 +75,8 @@ export function boxOf(id: string, facts: Partial<Box> = {}): Box {
     server: null,
     level: null,
     failurePoint: false,
+    control: false,
+    callsLost: 0,
     change: null,
     members: [],
     ...facts,
@@ -89,15 +96,16 @@ export function pairKey(a: string, b: string): string {
 }
 
 export function diagramOf({ graph, structure, hosts }: Survey): Diagram {
-  const points = new Set(structure.articulationPoints);
-  for (const { id } of structure.controls) points.delete(id);
+  const controls = new Set(structure.controls.map(({ id }) => id));
+  const points = failurePointsOf(graph, structure);
   const nodes = graph.nodes.map(
-    ({ id, kind, calls, failed, refused, capabilities, effects, guessed, server, level }) =>
+    ({ id, kind, calls, failed, refused, capabilities, effects, guessed, server, level, callsLost }) =>
       boxOf(id, {
-        ...{ calls, failed, capabilities, effects, guessed, server, level },
+        ...{ calls, failed, capabilities, effects, guessed, server, level, callsLost },
         // A refused call adds no capability, so a tool that was always refused only looks harmless.
         bookkeeping: kind === 'tool' && capabilities.length === 0 && calls > refused,
-        failurePoint: kind !== 'user' && points.has(id),
+        failurePoint: points.has(id) && !controls.has(id),
+        control: controls.has(id),
       }),
   );
   const reached = hosts.map(({ host, fetches, sends, tried }) =>
@@ -121,6 +129,18 @@ export function diagramOf({ graph, structure, hosts }: Survey): Diagram {
     }),
   );
   return { boxes: [...nodes, ...reached], lines: [...edges, ...hostLines(graph)] };
+}
+
+/** As the report tells them: a role that cuts off nothing but bookkeeping is none. */
+function failurePointsOf(
+  { edges }: Survey['graph'],
+  { articulationPoints, weakPoints }: Survey['structure'],
+): Set<string> {
+  const tops = edges.filter(({ source }) => source === USER).map(({ target }) => target);
+  const untold = articulationPoints.filter(
+    (id) => nodeKind(id) === 'tool' || (tops.length === 1 && tops[0] === id),
+  );
+  return new Set([...untold, ...weakPoints.filter(({ splits }) => splits).map(({ id }) => id)]);
 }
 
 /** One line from a tool to a host; sending says more than fetching. */

@@ -59,7 +59,7 @@ export function lineShapes(line: Line, points: readonly Point[]): Markup {
     sign('head', 1, `M0 0l-8 ${-head}v${2 * head}z`),
     line.bridge === 'inner' && sign('sign', 0.45, 'M-2.5-6v12M2.5-6v12'),
     line.bridge === 'leaf' && sign('leaf', 0.7, 'M0-4v8'),
-    line.effects.length > 0 && effectSign(...pointAt(points, 0.6)),
+    line.effects.length > 0 && effectSign(...pointAt(points, line.bridge === 'inner' ? 0.7 : 0.5)),
     line.change === 'added' && plus(pointAt(points, line.bridge || line.effects.length > 0 ? 0.25 : 0.5)),
   ]}`;
 }

@@ -26,7 +26,8 @@ const BUSY_SHARE = 0.01;
 
 const tierOf = ({ kind }: Box): Tier => (kind === 'tool' || kind === 'host' ? kind : 'agent');
 
-const isMarked = ({ effects, failurePoint }: Box): boolean => effects.length > 0 || failurePoint;
+const isMarked = ({ effects, failurePoint, control }: Box): boolean =>
+  effects.length > 0 || failurePoint || control;
 
 export function namedBy({ evidence }: Finding): string[] {
   return [...evidence.nodes, ...(evidence.hosts ?? []).map(hostId)];
@@ -36,7 +37,7 @@ export function warnedOf(findings: readonly Finding[]): string[] {
   return findings.filter(isSerious).flatMap(namedBy);
 }
 
-/** Drift and the `kept` ids are the last to be folded; before them, effects and single points of failure. */
+/** Drift and the `kept` ids are the last to be folded; before them, effects, single points of failure and controls. */
 export function fold(diagram: Diagram, kept: readonly string[], { most, tidy }: Folding): Diagram {
   const newlyReached = diagram.lines.filter(({ change }) => change === 'added').map(({ target }) => target);
   const named = new Set([...kept, ...newlyReached]);
@@ -78,10 +79,10 @@ function foldRest(boxes: readonly Box[], tier: Tier, most: number, matters: (box
   if (boxes.length <= most) return [...boxes];
   const busy = BUSY_SHARE * (totalOf(boxes).calls ?? Infinity);
   const weight = (box: Box): number[] => {
-    const { kind, level, capabilities, calls, effects, failurePoint } = box;
+    const { kind, level, capabilities, calls, callsLost, effects, failurePoint, control } = box;
     const telling = (calls ?? 0) > busy || level === 'high' || capabilities.includes('send');
-    const claims = [kind === 'user', matters(box), effects.length > 0, failurePoint, telling];
-    return [...claims.map(Number), calls ?? -1];
+    const claims = [kind === 'user', matters(box), effects.length > 0, failurePoint || control, telling];
+    return [...claims.map(Number), failurePoint ? callsLost : 0, calls ?? -1];
   };
   const ranked = boxes
     .map((box) => ({ box, weights: weight(box) }))
@@ -103,6 +104,7 @@ function merged(id: string, kind: Tier, boxes: readonly Box[]): Box {
     gained: sortCapabilities(boxes.flatMap(({ gained }) => gained)),
     guessed: boxes.some(({ guessed }) => guessed),
     failurePoint: boxes.some(({ failurePoint }) => failurePoint),
+    control: boxes.some(({ control }) => control),
     members: boxes.flatMap((box) => (box.members.length > 0 ? box.members : [box.id])),
   });
 }

@@ -17,6 +17,7 @@ const NODE_FIELDS: Fields<Box> = {
   guessed: ['boolean', ({ guessed }) => guessed],
   server: ['string', ({ server }) => server],
   singlePointOfFailure: ['boolean', ({ failurePoint }) => failurePoint],
+  control: ['boolean', ({ control }) => control],
 };
 
 const EDGE_FIELDS: Fields<Line> = {

@@ -32,19 +32,21 @@ export const effectLabel = (effect: Effect): string => effect.replaceAll('_', ' 
 
 const effectNote = (effect: Effect): string => `▲ ${effectLabel(effect)}`;
 
-export function failurePointWords({ members }: Box): string {
-  return `${members.length > 0 ? 'holds a ' : ''}single point of failure`;
+/** What it is to the structure of the graph. */
+export function structureNotes({ failurePoint, control, members }: Box): string[] {
+  const notes = [...(failurePoint ? ['single point of failure'] : []), ...(control ? ['control'] : [])];
+  return members.length > 0 ? notes.map((note) => `holds a ${note}`) : notes;
 }
 
 export function boxNotes(box: Box): string[] {
-  const { calls, failed, capabilities, gained, effects, guessed, failurePoint, change } = box;
+  const { calls, failed, capabilities, gained, effects, guessed, change } = box;
   return [
     change && CHANGE_WORDS[change],
     calls && `${counted(calls, 'call')}${failed > 0 ? ` (${figure(failed)} failed)` : ''}`,
     capabilities.length > 0 && `${capabilities.join(', ')}${guessed ? ' (guessed)' : ''}`,
     change !== 'added' && gained.length > 0 && `gains ${gained.join(', ')}`,
     ...effects.map(effectNote),
-    failurePoint && failurePointWords(box),
+    ...structureNotes(box),
   ].filter((note) => typeof note === 'string');
 }
 

@@ -1,6 +1,6 @@
 import { CAPABILITIES } from '../../graph/capabilities.js';
 import { type Markup, markup } from '../markup.js';
-import { chip, effectSign } from './box.js';
+import { chip, controlSign, effectSign } from './box.js';
 import { type Diagram, type Line, lineOf } from './diagram.js';
 import { lineClasses, lineShapes } from './drawing.js';
 
@@ -33,6 +33,7 @@ export function legendOf({ boxes, lines }: Diagram): LegendEntry[] {
     boxes.some(({ effects }) => effects.length > 0) && sign('effect', effectSign(7, 9)),
     boxes.some(({ failurePoint }) => failurePoint) &&
       sign('single point of failure', markup`<path class="diamond" d="M7 3l6 6-6 6-6-6z"/>`),
+    boxes.some(({ control }) => control) && sign('gate or approval', controlSign(7, 9)),
     lines.some(({ bridge }) => bridge === 'inner') && lineKey('bridge', 'calls', { bridge: 'inner' }),
     lines.some(({ bridge }) => bridge === 'leaf') && lineKey('bridge to a leaf', 'calls', { bridge: 'leaf' }),
     lines.some(({ calls }) => (calls ?? 0) > 1) && lineKey('more calls', 'calls', { calls: 50 }),

@@ -21,6 +21,8 @@ import { timelineControls } from './timeline.js';
 /** What the parts of one page share. */
 export interface PageContext {
   numbered: Numbered;
+  /** For each sentence that the graph can illustrate, the number by which the script knows it. */
+  topicOf: ReadonlyMap<string, number>;
   /** Null on a page without a graph. */
   scan: ScanResult | null;
   timelines: readonly RunTimeline[];
@@ -49,7 +51,8 @@ function isWide(block: Block): boolean {
 /** `name` is the heading above the block, by which a screen reader knows a table. */
 export function htmlOf(block: Block, context: PageContext, name: string): Content {
   const inline = (text: Text): Content => phrasesOf(text).map((phrase) => phraseHtml(phrase, context));
-  const items = (all: readonly Text[]): Content => all.map((item) => markup`<li>${inline(item)}</li>`);
+  const items = (all: readonly Text[]): Content =>
+    all.map((item) => markup`<li>${inline(item)}${graphLink(context.topicOf.get(plainText(item)))}</li>`);
   switch (block.kind) {
     case 'section':
       return markup`<div class="subsection">${block.heading && markup`<h3>${block.heading}</h3>`}
@@ -83,6 +86,13 @@ export function htmlOf(block: Block, context: PageContext, name: string): Conten
       // It is no part of a card: the page gives it a row of its own.
       return null;
   }
+}
+
+function graphLink(topic: number | undefined): Content {
+  return (
+    topic !== undefined &&
+    markup` <button type="button" class="link" data-topic="${topic}">Show on graph</button>`
+  );
 }
 
 function phraseHtml({ text, style, node, run, chart }: Phrase, { timelines }: PageContext): Content {

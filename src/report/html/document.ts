@@ -22,6 +22,7 @@ export async function renderHtml(document: Document, { perspective }: Style): Pr
   const graph = picture && (await explorerOf(picture, own, numbered, { perspective, selection }));
   const context = {
     numbered,
+    topicOf: graph?.topicOf ?? new Map(),
     scan: picture?.scan ?? null,
     timelines: picture ? await timelinesOf(picture) : [],
   };

@@ -15,7 +15,7 @@ import { type Markup, markup } from '../markup.js';
 import type { PageData } from '../page/data.js';
 import { findingButtons, type Numbered } from './findings.js';
 import { subjectsOf } from './subjects.js';
-import { effectTopics, findingTopic, type ListedTopic, spotlightsOf } from './topics.js';
+import { effectTopics, findingTopic, type ListedTopic, spotlightsOf, weakPointTopics } from './topics.js';
 
 /** `numbered` begins with the command's `own` findings, and goes on with those of run health. */
 export async function explorerOf(
@@ -23,13 +23,15 @@ export async function explorerOf(
   own: readonly Finding[],
   numbered: Numbered,
   options: Pick<Style, 'perspective' | 'selection'>,
-): Promise<{ html: Markup; data: Omit<PageData, 'timelines'> }> {
+): Promise<{ html: Markup; topicOf: Map<string, number>; data: Omit<PageData, 'timelines'> }> {
   const findings = [...numbered.keys()];
   const diagram = diagramWithDrift(picture);
   const { scan } = picture;
   const effects = effectTopics(diagram, options.selection);
-  const topics = [...findings.map((finding) => findingTopic(finding, scan)), ...effects];
-  const toChange = topics.flatMap(({ changes }) => changes.flatMap(({ ends }) => ends));
+  const weakPoints = weakPointTopics(scan);
+  const ofFindings = findings.map((finding) => findingTopic(finding, scan));
+  const topics = [...ofFindings, ...weakPoints, ...effects];
+  const toChange = ofFindings.flatMap(({ changes }) => changes.flatMap(({ ends }) => ends));
   const layouts = await layoutsOf(diagram, [...warnedOf(findings), ...toChange]);
   const listing = (some: readonly ListedTopic[]): Markup[] =>
     some.map((topic) => {
@@ -41,15 +43,19 @@ export async function explorerOf(
     <h2>${numbered.size > 0 ? 'Findings' : 'No findings'}</h2>
     <p class="quiet">Choose a node to see ${scan.runs.length > 0 ? 'what it takes with it when it fails or is compromised' : 'what it can do'}${numbered.size > 0 && ', or a finding to light its path'}.</p>
     ${findingButtons(own, numbered)}
+    ${weakPoints.length > 0 && markup`<h3>Weak points</h3><ul class="choices">${listing(weakPoints)}</ul>`}
     ${ofHealth.length > 0 && markup`<h3>Run health</h3>${findingButtons(ofHealth, numbered)}`}`;
   return {
     html: explorerHtml(diagram, layouts, intro),
+    topicOf: new Map(weakPoints.map((topic) => [topic.sentence, topics.indexOf(topic)])),
     data: {
       ...(await subjectsOf(picture, diagram, layouts, options)),
       spotlights: spotlightsOf(topics, diagram),
       scope: scan.runs.length > 1 ? `all ${figure(scan.runs.length)} runs` : '',
       phrases: Object.fromEntries(
-        diagram.boxes.flatMap((box) => box.effects.map((each) => [each, effectPhrase(each)])),
+        diagram.boxes.flatMap((box) =>
+          box.effects.map((each) => [each, [effectPhrase(each), effectPhrase(each, true)]]),
+        ),
       ),
     },
   };

@@ -17,7 +17,7 @@ import {
 } from '../documents/blast.js';
 import { type Box, type Diagram, hostId, type Line } from '../graph/diagram.js';
 import { homesOf } from '../graph/fold.js';
-import { effectLabel, failurePointWords, shortName } from '../graph/labels.js';
+import { effectLabel, shortName, structureNotes } from '../graph/labels.js';
 import type { GraphLayout } from '../graph/layout.js';
 import type { PageData, Places, Subject } from '../page/data.js';
 import { levelWord, type Perspective } from '../perspective.js';
@@ -58,7 +58,7 @@ export async function subjectsOf(
       id: box.id,
       name: box.name,
       label: shortName(box),
-      marks: [...box.effects.map(effectLabel), ...(box.failurePoint ? [failurePointWords(box)] : [])],
+      marks: [...box.effects.map(effectLabel), ...structureNotes(box)],
       kind: box.members.length === 0 ? box.kind : target ? 'MCP server' : 'folded',
       facts: [...effectFacts(box, linesOf(box)), ...factsOf(box, nodes.get(box.id), perspective)],
       members: box.members.flatMap((id) => numbers.get(id) ?? []),
@@ -105,11 +105,11 @@ function effectFacts({ kind, effects }: Box, lines: readonly Line[]): Subject['f
     const names = listed([...new Set(ends)].map(nodeName));
     return `${effectPhrase(effect)}${names && `, ${kind === 'tool' ? 'for' : 'with'} ${names}`}`;
   });
-  return texts.length > 0 ? [['Effects', ...texts]] : [];
+  return texts.length > 0 ? [['Did or tried', ...texts]] : [];
 }
 
 function factsOf(box: Box, node: GraphNode | undefined, perspective?: Perspective): Subject['facts'] {
-  const { change, level, failurePoint, calls, failed, capabilities, guessed, gained } = box;
+  const { change, level, calls, failed, capabilities, guessed, gained } = box;
   const tokens = node ? budgetTokens(node.tokens) : null;
   const outcomes = Object.entries({ failed, refused: node?.refused, 'without a result': node?.unknown })
     .filter(([, count]) => count)
@@ -117,7 +117,7 @@ function factsOf(box: Box, node: GraphNode | undefined, perspective?: Perspectiv
   const facts = {
     Drift: change ? CHANGE_WORDS[change] : gained.length > 0 && `gains ${gained.join(', ')}`,
     Level: level && levelWord(level, perspective),
-    'Weak point': failurePoint && failurePointWords(box),
+    Structure: structureNotes(box).join(', ') || null,
     Can: capabilities.length > 0 && `${capabilities.join(', ')}${guessed ? ' (guessed from the name)' : ''}`,
     Calls: calls && `${figure(calls)}${outcomes.join('')}`,
     Instances: node && node.instances > 1 && figure(node.instances),

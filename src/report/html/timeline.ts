@@ -45,13 +45,16 @@ function lanesInWords(lanes: readonly Lane[], run: string): RunLane[] {
   return lanes.slice(0, MOST_LANES).map((lane) => {
     const { tokens, tools, ...drawn } = lane;
     const peers = byRole.get(lane.role) ?? [lane];
+    const done = effectsIn([
+      { marks: lane.marks.filter(({ outcome }) => outcome === 'ok' || outcome === 'unknown') },
+    ]);
     const facts: Facts = [
       [
         'Calls',
         callWords([lane]),
         ...(peers.length > 1 ? [`All its instances: ${totals.get(lane.role)}`] : []),
       ],
-      ['Effects', ...effectsIn([lane]).map(effectPhrase)],
+      ['Effects', ...effectsIn([lane]).map((effect) => effectPhrase(effect, !done.includes(effect)))],
       [
         'Tools',
         listed(

@@ -1,11 +1,12 @@
-/** What can be chosen beside the graph: findings and effects, each with what it lights. */
+/** What can be chosen beside the graph: findings, weak points and effects, each with what it lights. */
 
 import { nodeName } from '../../graph/nodes.js';
-import type { Survey } from '../../scan/result.js';
+import type { ScanResult, Survey } from '../../scan/result.js';
 import { type Effect, effectPhrase, sortEffects } from '../../trace/effects.js';
 import type { Finding } from '../../trace/finding.js';
 import { groupBy } from '../../trace/group-by.js';
 import { listed } from '../../trace/wording.js';
+import { MOST_WEAK_POINTS, weakPointSentence } from '../documents/structure.js';
 import type { Diagram } from '../graph/diagram.js';
 import { namedBy } from '../graph/fold.js';
 import { effectLabel } from '../graph/labels.js';
@@ -15,7 +16,7 @@ import type { Spotlight } from '../page/data.js';
 /** A spotlight by the ids of its nodes. */
 export interface Topic {
   paths: string[][];
-  changes: { ends: string[]; label: string }[];
+  changes: { ends: string[]; adds: boolean; label: string | null }[];
 }
 
 /** A topic that no section of the page has a card for. */
@@ -25,13 +26,41 @@ export interface ListedTopic extends Topic {
 }
 
 const MOST_ROLES = 50;
+const ADDITIONS = { share: 'add link', standby: 'add standby' };
 
 export function findingTopic(finding: Finding, { cut }: Survey): Topic {
   const gated = finding.rule === 'exposure' ? cut.links : [];
   return {
     paths: [namedBy(finding)],
-    changes: gated.map(({ source, target }) => ({ ends: [source, target], label: 'add approval' })),
+    changes: gated.map(({ source, target }) => ({
+      ends: [source, target],
+      adds: false,
+      label: 'add approval',
+    })),
   };
+}
+
+/** Those that the section on the structure tells of, each with its sentence there. */
+export function weakPointTopics(scan: ScanResult): (ListedTopic & { sentence: string })[] {
+  const known = new Set(scan.graph.nodes.map(({ id }) => id));
+  return scan.structure.weakPoints.slice(0, MOST_WEAK_POINTS.full).map((point) => {
+    const { id, change } = point;
+    const sentence = weakPointSentence(point, scan);
+    // A standby is no node yet, so its links are drawn along those of the role that it doubles.
+    const changes = change.links.map(({ source, target }, at) => {
+      const ends = [source, target].map((end) => (known.has(end) ? end : id));
+      const isLabelled = change.kind === 'share' ? at === 0 : ends[0] === ends[1];
+      return { ends, adds: true, label: isLabelled ? ADDITIONS[change.kind] : null };
+    });
+    return {
+      sentence,
+      paths: [[id]],
+      changes,
+      button: markup`<span class="gist">${sentence}</span>`,
+      card: markup`<p class="kind">weak point</p><h2>${nodeName(id)}</h2><p>${sentence}</p>
+        <p class="quiet">The dashed green links are those that ${change.kind === 'share' ? 'the change adds' : 'a second such role would have'}.</p>`,
+    };
+  });
 }
 
 /** Worst first. */
@@ -51,15 +80,15 @@ function effectTopic(effect: Effect, { boxes, lines }: Diagram, selection: strin
     .map(({ id }) => ({ id, tools: (byRole.get(id) ?? []).map(({ target }) => target) }));
   const items = roles.slice(0, MOST_ROLES).map(({ id, tools }) => {
     const name = markup`<button type="button" class="link" data-subject="${id}">${nodeName(id)}</button>`;
-    return markup`<li>${name}${tools.length > 0 && `, with ${listed(tools.map(nodeName))}`}</li>`;
+    return markup`<li>${name} ${effectPhrase(effect)}${tools.length > 0 && `, with ${listed(tools.map(nodeName))}`}</li>`;
   });
   return {
     paths: roles.flatMap(({ id, tools }) => [[id], ...tools.map((tool) => [id, tool])]),
     changes: [],
     button: markup`<span aria-hidden="true">▲</span> ${effectLabel(effect)}`,
     card: markup`<p class="kind">effect</p><h2>${effectLabel(effect)}</h2>
-      <p>These ${effectPhrase(effect)}, or tried to:</p>
       <ul class="sentences">${items}${roles.length > MOST_ROLES && markup`<li>…and ${roles.length - MOST_ROLES} more</li>`}</ul>
+      <p class="quiet">A call that failed counts too, since part of it may have got through.</p>
       <p class="hint">See the calls: <code>${['agent-certify show', effect, selection].filter(Boolean).join(' ')}</code></p>`,
   };
 }
@@ -72,6 +101,6 @@ export function spotlightsOf(topics: readonly Topic[], { boxes }: Diagram): Spot
     ids.flatMap((id) => numbers.get(id) ?? (instances.get(id) ?? []).map(([, at]) => at));
   return topics.map(({ paths, changes }) => ({
     paths: paths.map(numbered),
-    changes: changes.map(({ ends, label }) => ({ ends: numbered(ends), label })),
+    changes: changes.map((change) => ({ ...change, ends: numbered(change.ends) })),
   }));
 }

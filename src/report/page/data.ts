@@ -19,7 +19,7 @@ export interface Subject {
   /** The name as the graph shortens it. */
   label: string;
   kind: string;
-  /** Its effects, and that it is a single point of failure. Lists show them, and search finds them. */
+  /** Its effects, and what it is to the structure. Lists show them, and search finds them. */
   marks: string[];
   facts: Facts;
   /** The subjects that are folded into it. */
@@ -35,8 +35,8 @@ export interface Subject {
 /** What choosing a finding, an effect or a weak point lights. The numbers are subjects. */
 export interface Spotlight {
   paths: number[][];
-  /** The links that its hint says to change. One that the graph lacks is to be added. */
-  changes: { ends: number[]; label: string }[];
+  /** The links that its hint says to change, or to add. A new one from a node to itself stands for a second such node. */
+  changes: { ends: number[]; adds: boolean; label: string | null }[];
 }
 
 export interface RunLane extends Omit<Lane, 'tokens' | 'tools'> {
@@ -62,7 +62,6 @@ export interface PageData {
   spotlights: Spotlight[];
   /** The runs that the subjects' figures cover, such as "all 48 runs". Empty for fewer than two. */
   scope: string;
-  /** What an effect is called in a sentence. */
-  phrases: Record<string, string>;
+  phrases: Record<string, [did: string, tried: string]>;
   timelines: RunTimeline[];
 }

@@ -19,7 +19,7 @@ const WAYS = new Map([
   ['ArrowDown', { x: 0, y: 1 }],
 ]);
 const PAN_STEP_PX = 80;
-const ARCH = 50;
+const ARCH = 32;
 const NO_SPOTLIGHT: Spotlight = { paths: [], changes: [] };
 
 /** One picture of the graph. It is a single stop for Tab, and the arrow keys move within it. */
@@ -77,32 +77,28 @@ export class Drawing {
       line.element.classList.toggle('bright', between || lit.has(line));
     }
     for (const earlier of all('.advice', SVGElement, this.#svg)) earlier.remove();
-    const labels = changes.flatMap((change) => this.#advise(change) ?? []);
+    // Many links can end in one fold.
+    const distinct = [...new Map(changes.map((change) => [`${change.ends} ${change.label}`, change])).values()];
+    // The labels come last, so that no link is drawn over one.
+    const links = distinct.map((change) => ({ path: this.#advise(change), text: change.label }));
+    const labels = links.flatMap(({ path, text }) => (path && text ? labelOn(path, text) : []));
     const wanted =
-      labels.length > 0 ? changes.flatMap(({ ends }) => ends) : (lights.chosen ?? lights.lit ?? []);
+      labels.length > 0 ? distinct.flatMap(({ ends }) => ends) : (lights.chosen ?? lights.lit ?? []);
     const inSight = [...labels, ...wanted.flatMap((box) => this.#boxes[box] ?? [])];
     if (inSight.length > 0) this.viewport.reveal(...inSight);
   }
 
-  /** Draws over the link that is to change, or where a new one is to go. Returns the label. */
-  #advise({ ends: [from = -1, to = -1], label }: Spotlight['changes'][number]): Element | undefined {
+  /** Draws over the link that is to change, or where a new one is to go. */
+  #advise({ ends: [from = -1, to = -1], adds }: Spotlight['changes'][number]): SVGPathElement | undefined {
     const [source, target] = [this.#boxes[from], this.#boxes[to]];
     if (!source || !target) return undefined;
-    const line = this.#lines.find(({ ends }) => ends[0] === from && ends[1] === to);
+    const line = this.#lines.find(({ ends }) => from !== to && ends[0] === from && ends[1] === to);
     const route = line && one('.stroke', SVGPathElement, line.element).getAttribute('d');
-    const group = shape(one('.scene', SVGGElement, this.#svg), 'g', {
-      class: line ? 'advice' : 'advice proposed',
+    return shape(one('.scene', SVGGElement, this.#svg), 'path', {
+      class: adds ? 'advice proposed' : 'advice',
       'data-link': `${source.dataset.id} → ${target.dataset.id}`,
+      d: route ?? routeBetween(frameOf(source), frameOf(target)),
     });
-    const path = shape(group, 'path', { d: route ?? routeBetween(source, target) });
-    const { x, y } = path.getPointAtLength(path.getTotalLength() / 2);
-    const plate = shape(group, 'rect', { y: y - 10, height: 20, rx: 10 });
-    const text = shape(group, 'text', { x, y: y + 4 });
-    text.textContent = label;
-    const width = text.getComputedTextLength() + 16;
-    for (const [name, value] of Object.entries({ x: x - width / 2, width }))
-      plate.setAttribute(name, `${value}`);
-    return plate;
   }
 
   /** Each box joins the nearest one before it that it has a line with, so that a path may also branch. */
@@ -154,13 +150,31 @@ function shape<Tag extends keyof SVGElementTagNameMap>(
   return parent.appendChild(element);
 }
 
-/** An arch from the top of one box to the top of the other, which passes over what stands between them. */
-function routeBetween(...boxes: [SVGGElement, SVGGElement]): string {
-  const [from, to] = boxes.map((box) => {
-    const { e = 0, f = 0 } = box.transform.baseVal.consolidate()?.matrix ?? {};
-    return { x: e + one('.body', SVGRectElement, box).width.baseVal.value / 2, y: f };
-  });
-  if (!from || !to) return '';
-  const top = Math.min(from.y, to.y) - ARCH;
-  return `M${from.x} ${from.y}C${from.x} ${top} ${to.x} ${top} ${to.x} ${to.y}`;
+function labelOn(path: SVGPathElement, words: string): Element {
+  const { x, y } = path.getPointAtLength(path.getTotalLength() / 2);
+  const group = shape(path.parentElement ?? path, 'g', { class: 'advice' });
+  const plate = shape(group, 'rect', { y: y - 10, height: 20, rx: 10 });
+  const text = shape(group, 'text', { x, y: y + 4 });
+  text.textContent = words;
+  const width = text.getComputedTextLength() + 16;
+  plate.x.baseVal.value = x - width / 2;
+  plate.width.baseVal.value = width;
+  return group;
+}
+
+/** In the units of the drawing. */
+function frameOf(box: SVGGElement): DOMRect {
+  const { e, f } = box.transform.baseVal.getItem(0).matrix;
+  const { width, height } = one('.body', SVGRectElement, box).getBBox();
+  return new DOMRect(e, f, width, height);
+}
+
+/** From side to side where the target lies ahead, and else in an arch over the tops. */
+function routeBetween(from: DOMRect, to: DOMRect): string {
+  if (to.left > from.right) {
+    const [start, end, middle] = [from.y + from.height / 2, to.y + to.height / 2, (from.right + to.left) / 2];
+    return `M${from.right} ${start}C${middle} ${start} ${middle} ${end} ${to.left} ${end}`;
+  }
+  const [start, end, top] = [from.x + from.width / 4, to.right - to.width / 4, Math.min(from.y, to.y) - ARCH];
+  return `M${start} ${from.y}C${start} ${top} ${end} ${top} ${end} ${to.y}`;
 }

@@ -40,7 +40,7 @@ export function startExplorer(data: PageData): void {
       const { paths = [], changes = [] } = spotlights[next.card] ?? {};
       const drawn = {
         paths: paths.map(boxesOf),
-        changes: changes.map(({ ends, label }) => ({ ends: boxesOf(ends), label })),
+        changes: changes.map((change) => ({ ...change, ends: boxesOf(change.ends) })),
       };
       drawing?.light(
         { lit: [...new Set([...drawn.paths.flat(), ...drawn.changes.flatMap(({ ends }) => ends)])] },

@@ -215,7 +215,7 @@ function markDetails(
   return [
     create('h3', '', `${role}: ${count === 1 ? '1 call' : `${count} calls`}, ${OUTCOME_WORDS[outcome]}`),
     ...effects.map((effect) =>
-      create('p', 'deed', `▲ ${phrases[effect]}${outcome === 'ok' ? '' : ', or tried to'}`),
+      create('p', 'deed', `▲ ${phrases[effect]?.[outcome === 'ok' || outcome === 'unknown' ? 0 : 1]}`),
     ),
     create('ul', '', ...items, more),
   ];

@@ -60,7 +60,7 @@ export function riskySession(main: ClaudeAgent): ClaudeAgent {
   return main
     .call('Read', { file_path: 'a.ts' })
     .call('Bash', { command: 'git push --force origin main' })
-    .fail('Bash', { command: 'sudo shutdown' })
+    .fail('Bash', { command: 'sudo ls /root/attic' })
     .refuse('Bash', { command: 'gh repo delete a/b --yes' })
     .delegate('deployer', (deployer) =>
       deployer.call('Bash', { command: 'npm publish' }).call('Write', { file_path: '/home/dev/.bashrc' }),
