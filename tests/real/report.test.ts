@@ -421,6 +421,28 @@ it('draws what a drifted crew added, and what it left unused', async () => {
   await clickThrough(other);
 });
 
+it('draws a new effect as drift, on the role and on the link, and lights only the links that have one', async () => {
+  const session = (id: string, command: string) =>
+    claudeSession({ id })
+      .prompt()
+      .call('Bash', { command: 'git reset --hard' })
+      .call('Bash', { command })
+      .delegate('tester', (tester) => tester.call('Bash', { command }))
+      .say()
+      .files(`${id}/`);
+  const cwd = scratch({ ...session('before', 'ls'), ...session('after', 'sudo ls') });
+  const page = await open(['diff', 'before', 'after'], '', cwd);
+  expect(await texts(page, '[data-id="agent:main"] .deed')).toEqual(['new: escalates', 'discards work']);
+  const links = ['main calls Bash', 'tester calls Bash'];
+  const lines = async (kind: string) =>
+    (await texts(page, `#canvas .line${kind} title`)).map((title) => title.split(':')[0]).sort();
+  expect(await lines('.added')).toEqual(links);
+  await page.click('.effects button:has-text("escalates")');
+  expect(await lines('.lit')).toEqual(links);
+  const command = (await page.textContent('#details code')) ?? '';
+  expect(runCli(command.split(' ').slice(1), { cwd }).stdout).toContain('sudo ls');
+});
+
 it('draws the same drift against a certificate', async () => {
   const cwd = scratch();
   runCli(['keygen', 'key.pem'], { cwd });

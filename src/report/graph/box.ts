@@ -64,10 +64,16 @@ function countText(box: Box): string {
 const failedText = ({ failed }: Box): string => (failed > 0 ? ` ${roughly(failed)} failed` : '');
 
 /** A role spells its effects out, below its two rows. A tool has only room for the sign. */
-function effectRows(box: Box): string[] {
-  const labels = hasTwoRows(box) ? box.effects.map(effectLabel) : [];
-  const shown = labels.length > MOST_EFFECT_ROWS ? MOST_EFFECT_ROWS - 1 : labels.length;
-  return [...labels.slice(0, shown), ...(shown < labels.length ? [`and ${labels.length - shown} more`] : [])];
+function effectRows(box: Box): { text: string; isNew: boolean }[] {
+  const rows = (hasTwoRows(box) ? box.effects : [])
+    .map((effect) => {
+      const isNew = box.newEffects.includes(effect);
+      return { text: `${isNew ? 'new: ' : ''}${effectLabel(effect)}`, isNew };
+    })
+    .sort((a, b) => Number(b.isNew) - Number(a.isNew));
+  if (rows.length <= MOST_EFFECT_ROWS) return rows;
+  const rest = rows.splice(MOST_EFFECT_ROWS - 1);
+  return [...rows, { text: `and ${rest.length} more`, isNew: rest.some(({ isNew }) => isNew) }];
 }
 
 const headHeight = (box: Box): number => (hasTwoRows(box) ? 46 : 28);
@@ -75,7 +81,7 @@ const headHeight = (box: Box): number => (hasTwoRows(box) ? 46 : 28);
 export function sizeOf(box: Box): Size {
   const name = textWidth(fittedName(box), NAME_SIZE);
   const notes = textWidth(countText(box) + failedText(box), NOTE_SIZE) + CHIP * box.capabilities.length + 8;
-  const effects = effectRows(box).map((row) => EFFECT_INDENT + textWidth(row, NOTE_SIZE) * 1.06);
+  const effects = effectRows(box).map(({ text }) => EFFECT_INDENT + textWidth(text, NOTE_SIZE) * 1.06);
   const inner = hasTwoRows(box) ? Math.max(name * 1.06, notes, ...effects) : name + notes + 4;
   return { width: Math.ceil(inner) + 2 * PADDING, height: headHeight(box) + EFFECT_ROW * effects.length };
 }
@@ -103,9 +109,9 @@ export function boxShapes(box: Box, { width, height }: Size): Markup {
     box.capabilities.map((each, at) =>
       chip(each, box.gained.includes(each), chipsStart + at * CHIP, notesMiddle),
     ),
-    effectRows(box).map((row, at) => {
+    effectRows(box).map(({ text, isNew }, at) => {
       const middle = notesMiddle + EFFECT_ROW * (at + 1) + 1;
-      return markup`${effectSign(PADDING + 5, middle)}<text class="deed" x="${PADDING + EFFECT_INDENT}" y="${middle + 4}">${row}</text>`;
+      return markup`${effectSign(PADDING + 5, middle)}<text class="deed${isNew && ' gained'}" x="${PADDING + EFFECT_INDENT}" y="${middle + 4}">${text}</text>`;
     }),
     !hasTwoRows(box) &&
       box.effects.length > 0 &&

@@ -23,6 +23,8 @@ export interface Box {
   gained: Capability[];
   /** What its calls did, or tried to, worst first. */
   effects: Effect[];
+  /** Those among `effects` that are drift. */
+  newEffects: Effect[];
   guessed: boolean;
   /** A tool that can do nothing outside the conversation, such as a to-do list. */
   bookkeeping: boolean;
@@ -70,6 +72,7 @@ export function boxOf(id: string, facts: Partial<Box> = {}): Box {
     capabilities: [],
     gained: [],
     effects: [],
+    newEffects: [],
     guessed: false,
     bookkeeping: false,
     server: null,

@@ -1,8 +1,9 @@
-import type { Grant } from '../../baseline/grant.js';
+import { type Grant, namesOf } from '../../baseline/grant.js';
 import { grantsOf, type PermittedSet } from '../../baseline/permitted.js';
 import { CAPABILITIES, sortCapabilities } from '../../graph/capabilities.js';
 import { nodeId } from '../../graph/nodes.js';
 import type { Drift, Picture } from '../../scan/picture.js';
+import { EFFECTS, sortEffects } from '../../trace/effects.js';
 import { USER } from '../../trace/events.js';
 import { groupBy } from '../../trace/group-by.js';
 import { mcpServerOf } from '../../trace/names.js';
@@ -78,21 +79,28 @@ function markAdded({ boxes, lines }: Diagram, { before, added }: Drift): Diagram
   const known = knownBoxes([before]);
   const newBoxes = new Set(added.flatMap(boxesOfGrant).filter((id) => !known.has(id)));
   const newLines = new Set(added.flatMap(linesOfGrant).map(endsOf));
-  const newSends = new Set(added.filter(({ kind }) => kind === 'send').flatMap(boxesOfGrant));
-  const gains = groupBy(
-    added.filter(({ kind }) => kind === 'capability'),
-    ({ role }) => role,
-  );
+  const hostsOf = (way: Grant['kind']): Set<string> => new Set(namesOf(added, way).map(hostId));
+  const [newSends, newFetches] = [hostsOf('send'), hostsOf('fetch')];
+  const gains = groupBy(added, ({ role }) => role);
+  const gainsOf = (id: string, kind: Grant['kind']): string[] => namesOf(gains.get(id) ?? [], kind);
   const isNew = (line: Line): boolean =>
     newLines.has(endsOf(line)) ||
     newBoxes.has(line.target) ||
-    (line.kind === 'sends' && newSends.has(line.target));
+    line.effects.some((effect) => gainsOf(line.source, 'effect').includes(effect)) ||
+    (line.kind === 'sends' ? newSends : newFetches).has(line.target);
   return {
     boxes: boxes.map((box) => {
-      const names = newSends.has(box.id) ? ['send'] : (gains.get(box.id) ?? []).map(({ name }) => name);
+      const names = newSends.has(box.id) ? ['send'] : gainsOf(box.id, 'capability');
       const gained = CAPABILITIES.filter((capability) => names.includes(capability));
-      const capabilities = sortCapabilities([...box.capabilities, ...gained]);
-      return { ...box, gained, capabilities, change: newBoxes.has(box.id) ? 'added' : null };
+      const newEffects = EFFECTS.filter((effect) => gainsOf(box.id, 'effect').includes(effect));
+      return {
+        ...box,
+        gained,
+        newEffects,
+        capabilities: sortCapabilities([...box.capabilities, ...gained]),
+        effects: sortEffects([...box.effects, ...newEffects]),
+        change: newBoxes.has(box.id) ? 'added' : null,
+      };
     }),
     lines: lines.map((line) => ({ ...line, change: isNew(line) ? 'added' : null })),
   };

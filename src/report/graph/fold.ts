@@ -41,8 +41,8 @@ export function warnedOf(findings: readonly Finding[]): string[] {
 export function fold(diagram: Diagram, kept: readonly string[], { most, tidy }: Folding): Diagram {
   const newlyReached = diagram.lines.filter(({ change }) => change === 'added').map(({ target }) => target);
   const named = new Set([...kept, ...newlyReached]);
-  const matters = ({ id, kind, change, gained }: Box): boolean =>
-    kind === 'user' || change === 'added' || gained.length > 0 || named.has(id);
+  const matters = ({ id, kind, change, gained, newEffects }: Box): boolean =>
+    kind === 'user' || change === 'added' || gained.length + newEffects.length > 0 || named.has(id);
   const boxes = [...groupBy(diagram.boxes, tierOf)].flatMap(([tier, all]) => {
     const tidied = tier === 'tool' && (tidy || all.length > most.tool) ? foldTools(all, matters) : all;
     return foldRest(tidied, tier, most[tier], matters);
@@ -102,6 +102,7 @@ function merged(id: string, kind: Tier, boxes: readonly Box[]): Box {
     ...totalOf(boxes),
     capabilities: sortCapabilities(boxes.flatMap(({ capabilities }) => capabilities)),
     gained: sortCapabilities(boxes.flatMap(({ gained }) => gained)),
+    newEffects: sortEffects(boxes.flatMap(({ newEffects }) => newEffects)),
     guessed: boxes.some(({ guessed }) => guessed),
     failurePoint: boxes.some(({ failurePoint }) => failurePoint),
     control: boxes.some(({ control }) => control),

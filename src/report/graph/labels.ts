@@ -45,7 +45,7 @@ export function boxNotes(box: Box): string[] {
     calls && `${counted(calls, 'call')}${failed > 0 ? ` (${figure(failed)} failed)` : ''}`,
     capabilities.length > 0 && `${capabilities.join(', ')}${guessed ? ' (guessed)' : ''}`,
     change !== 'added' && gained.length > 0 && `gains ${gained.join(', ')}`,
-    ...effects.map(effectNote),
+    ...effects.map((effect) => `${effectNote(effect)}${box.newEffects.includes(effect) ? ' (new)' : ''}`),
     ...structureNotes(box),
   ].filter((note) => typeof note === 'string');
 }

@@ -27,7 +27,7 @@ export async function explorerOf(
   const findings = [...numbered.keys()];
   const diagram = diagramWithDrift(picture);
   const { scan } = picture;
-  const effects = effectTopics(diagram, options.selection);
+  const effects = scan.runs.length > 0 ? effectTopics(diagram, options.selection) : [];
   const weakPoints = weakPointTopics(scan);
   const ofFindings = findings.map((finding) => findingTopic(finding, scan));
   const topics = [...ofFindings, ...weakPoints, ...effects];

@@ -97,7 +97,7 @@ function radiiInWords(radius: BlastRadius, calls: number): Subject['radii'] {
 }
 
 /** A role is told through which tools, and a tool for which roles. */
-function effectFacts({ kind, effects }: Box, lines: readonly Line[]): Subject['facts'] {
+function effectFacts({ kind, calls, effects }: Box, lines: readonly Line[]): Subject['facts'] {
   const texts = effects.map((effect) => {
     const ends = lines
       .filter((line) => line.effects.includes(effect))
@@ -105,17 +105,18 @@ function effectFacts({ kind, effects }: Box, lines: readonly Line[]): Subject['f
     const names = listed([...new Set(ends)].map(nodeName));
     return `${effectPhrase(effect)}${names && `, ${kind === 'tool' ? 'for' : 'with'} ${names}`}`;
   });
-  return texts.length > 0 ? [['Did or tried', ...texts]] : [];
+  return texts.length > 0 ? [[calls === null ? 'Effects' : 'Did or tried', ...texts]] : [];
 }
 
 function factsOf(box: Box, node: GraphNode | undefined, perspective?: Perspective): Subject['facts'] {
   const { change, level, calls, failed, capabilities, guessed, gained } = box;
+  const gains = [...gained, ...box.newEffects.map(effectLabel)];
   const tokens = node ? budgetTokens(node.tokens) : null;
   const outcomes = Object.entries({ failed, refused: node?.refused, 'without a result': node?.unknown })
     .filter(([, count]) => count)
     .map(([outcome, count = 0]) => `, ${figure(count)} ${outcome}`);
   const facts = {
-    Drift: change ? CHANGE_WORDS[change] : gained.length > 0 && `gains ${gained.join(', ')}`,
+    Drift: change ? CHANGE_WORDS[change] : gains.length > 0 && `gains ${gains.join(', ')}`,
     Level: level && levelWord(level, perspective),
     Structure: structureNotes(box).join(', ') || null,
     Can: capabilities.length > 0 && `${capabilities.join(', ')}${guessed ? ' (guessed from the name)' : ''}`,

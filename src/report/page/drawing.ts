@@ -78,7 +78,9 @@ export class Drawing {
     }
     for (const earlier of all('.advice', SVGElement, this.#svg)) earlier.remove();
     // Many links can end in one fold.
-    const distinct = [...new Map(changes.map((change) => [`${change.ends} ${change.label}`, change])).values()];
+    const distinct = [
+      ...new Map(changes.map((change) => [`${change.ends} ${change.label}`, change])).values(),
+    ];
     // The labels come last, so that no link is drawn over one.
     const links = distinct.map((change) => ({ path: this.#advise(change), text: change.label }));
     const labels = links.flatMap(({ path, text }) => (path && text ? labelOn(path, text) : []));
