@@ -1,4 +1,6 @@
 import { describe, expect, it } from 'vitest';
+import { EFFECTS } from '../../src/trace/effects.js';
+import { read } from '../support/docs.js';
 import { BUILTIN_TOOLS } from '../../parsers/sources/table.js';
 import { RunWriter } from '../../parsers/writer/run-writer.js';
 import { scoreTable } from '../../scripts/bench/accuracy-commands.js';
@@ -37,6 +39,16 @@ const effects = (steps: Step[], project?: string | null, shell?: string) =>
 
 it('gets every command of the development table right', () => {
   expect(scoreTable('development').wrong).toEqual([]);
+});
+
+it('agrees with each example in docs/effects.md', () => {
+  const rows = [...read('docs/effects.md').matchAll(/^\| `(\w+)` \| [^|]+ \| ([^|]+) \| ([^|]+) \|$/gm)];
+  expect(rows.map(([, effect]) => effect)).toEqual(EFFECTS);
+  const commandsIn = (cell = '') => cell.slice(1, -1).split('`, `');
+  for (const [, effect, examples, others] of rows) {
+    for (const command of commandsIn(examples)) expect(effects([command]), command).toBe(effect);
+    for (const command of commandsIn(others)) expect(effects([command]), command).toBe('');
+  }
 });
 
 describe('from one call to the next', () => {

@@ -1,4 +1,5 @@
 import { describe, expect, it } from 'vitest';
+import { absentChildren } from '../../../../src/trace/unread.js';
 import { claudeSession } from '../../../support/claude-transcript.js';
 import { census, readFiles } from '../../../support/read.js';
 import { assistant, type Json, log, MSG, result, runsOf, story, storyOf, use, user } from './story.js';
@@ -101,6 +102,22 @@ describe('sub-agents', () => {
     });
     const { links, tools, tokens } = census(runs);
     expect([links, tools, tokens.output]).toEqual([{ 'main delegates fork': 1 }, { 'fork Bash': 1 }, 4]);
+  });
+
+  it.each([
+    ['a forked skill', 'Skill', { status: 'forked', agentId: 'x' }, '', 1],
+    ['a workflow', 'Workflow', { status: 'async_launched', runId: 'wf', taskId: 'w1' }, '2', 1],
+    ['a workflow that started none', 'Workflow', { status: 'async_launched', runId: 'wf', taskId: 'w1' }, '0', 0],
+  ])('counts the absent agents of %s', async (_, tool, toolUseResult, count, absent) => {
+    const ids = '<task-id>w1</task-id><tool-use-id>t</tool-use-id>';
+    const { runs } = await readFiles({
+      's.jsonl': log([
+        assistant('m', [use('t', tool)]),
+        result('t', { toolUseResult }),
+        user(`<task-notification>${ids}<usage><agent_count>${count}</agent_count>`),
+      ]),
+    });
+    expect(runs.flatMap(absentChildren)).toHaveLength(absent);
   });
 
   it("makes a workflow's agents children of the run, and passes over its journal", async () => {
