@@ -3,6 +3,7 @@
 import { type FoundRun, reduceAll } from '../parsers/batch/reduce.js';
 import { analyse } from '../src/scan/analysis.js';
 import { blastRadii, mostFollowed } from '../src/scan/blast.js';
+import { standingIn } from '../src/scan/effect-calls.js';
 import type { Drift, Picture } from '../src/scan/picture.js';
 import { survey } from '../src/scan/scan.js';
 import type { Synopsis } from '../src/scan/synopsis.js';
@@ -41,7 +42,12 @@ export async function pictureOfRuns(context: Context, runs: FoundRun[], drift: D
     health: toHealth(await healthSettings(context)),
   });
   const analysis = analyse(synopses);
-  const surveyed = survey(synopses, { describeClient, skippedRecords: 0, analysis });
+  const surveyed = survey(synopses, {
+    describeClient,
+    skippedRecords: 0,
+    analysis,
+    standing: standingIn(drift),
+  });
   const scan = { ...surveyed, unread: [], baseline: null, policy: null, declared: null, health };
   return pictureOf(context, { scan, analysis, drift }, { runs, synopses });
 }

@@ -1,6 +1,7 @@
 import { declaredGraph } from '../src/declared/graph.js';
 import { summariseDeclared } from '../src/declared/summary.js';
 import { analyse, mergedGraph } from '../src/scan/analysis.js';
+import { standingIn } from '../src/scan/effect-calls.js';
 import type { Picture, Pictured } from '../src/scan/picture.js';
 import type { RunSummary, ScanResult } from '../src/scan/result.js';
 import { survey } from '../src/scan/scan.js';
@@ -54,8 +55,15 @@ export async function scanWithPicture(options: ScanOptions): Promise<Pictured<Sc
     granted ? declaredGraph(granted.declared, graph, context.classifier) : graph,
   );
   const findings = [...(baseline?.check.findings ?? []), ...(policy?.findings ?? [])];
+  const standing = baseline ? standingIn(baseline.drift) : undefined;
   const result: ScanResult = {
-    ...survey(synopses, { describeClient, skippedRecords: skippedRecords(found), findings, analysis }),
+    ...survey(synopses, {
+      describeClient,
+      skippedRecords: skippedRecords(found),
+      findings,
+      analysis,
+      standing,
+    }),
     unread: [...unreadOf(context, options, found, granted), ...(policy?.unread ?? [])],
     baseline: baseline && { ...baseline.check, findings: baseline.check.findings.filter(isSerious).length },
     policy: policy && { file: policy.file, rules: policy.rules },

@@ -10,6 +10,7 @@ import { compareWithBaseline } from '../src/baseline/baseline.js';
 import { compareRuns } from '../src/baseline/compare.js';
 import type { Footprint } from '../src/baseline/footprint.js';
 import { mergedGraph } from '../src/scan/analysis.js';
+import { effectFindings } from '../src/scan/effect-calls.js';
 import { findExposure } from '../src/scan/exposure.js';
 import { readText, readTextIfPresent } from '../src/system/files.js';
 import { displayPath } from '../src/system/machine.js';
@@ -62,6 +63,7 @@ export async function traceFindings(
           mergedGraph(some),
         ).findings,
     ),
+    ...traced(context, synopses, (some) => effectFindings(some.flatMap(({ effectCalls }) => effectCalls))),
     ...traced(context, health, (some) => mergeFindings(some.flatMap(({ findings }) => findings))),
     ...(stored
       ? await drift(context, runs, (some) => compareWithBaseline(stored.baseline, some, () => ''))

@@ -27,12 +27,14 @@ export async function summarise(options: ScanOptions): Promise<Summary> {
   const findings = result.findings.filter(
     (finding) => isSerious(finding) || finding.rule === 'untrusted_input',
   );
+  const warned = findings.map(({ evidence }) => evidence.details?.effect);
+  const facts = result.highlights.filter(({ effect }) => !effect || !warned.includes(effect));
   return {
     summary: [`${verdict(result)}: ${overview(result).join(', ')}.`, ...checkSentences(result)].join(' '),
     agents: roleSentences(result),
     attention: [
       ...findings.map(({ severity, message }) => `${severity}: ${message}`),
-      ...result.highlights.map(({ message }) => message),
+      ...facts.map(({ message }) => message),
     ],
     structure: structureSentences(result),
     hosts: hostSentences(result),

@@ -1,3 +1,4 @@
+import { without } from '../../src/trace/names.js';
 import { shellWord } from '../../src/trace/wording.js';
 import { type Kind, namesOf } from '../kind.js';
 import { anyMatch, selectors } from '../selector.js';
@@ -14,9 +15,11 @@ export const noSinglePointOfFailure: Kind = {
       needs: ['tools', 'delegation'],
       names,
       onStructure: ({ articulationPoints }, controls) =>
-        articulationPoints
-          // The rule could be met only by a way round the control.
-          .filter((id) => !controls.some((control) => control.id === id))
+        // For a control, the rule could be met only by a way round it.
+        without(
+          articulationPoints,
+          controls.map(({ id }) => id),
+        )
           .map((id) => ({ id, node: nodeThing(id) }))
           .filter(({ node }) => anyMatch(names, [node]))
           .map(({ id, node }) => ({

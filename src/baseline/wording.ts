@@ -65,6 +65,7 @@ export function findingOf(change: Change, hint: ApprovalHint): Finding {
       ...(hosts.length > 0 && { hosts }),
       details: {
         adds: grants.map(describeGrant),
+        ...(rule === 'new_effect' && { effect: namesOf(grants, 'effect')[0] ?? null }),
         ...(tried.length > 0 && { tried: tried.map(describeGrant) }),
       },
     },
@@ -103,8 +104,7 @@ function account(change: Change, grants: readonly Grant[]): string {
   if (cause?.kind === 'mode') return `: ${rule === 'rejected' ? describeGrant(cause) : cause.name}`;
   const effect = EFFECTS.find((each) => rule === 'new_effect' && each === cause?.name);
   if (effect && runs.size > 0) {
-    const how = change.tried.size > 0 ? ' in a call that failed or was cancelled' : '';
-    return ` ${effect}: ${subject} ${effectPhrase(effect)}${how}${used ? `, through ${used}` : ''}`;
+    return ` ${effect}: ${subject} ${effectPhrase(effect, change.tried.size > 0)}${used ? `, through ${used}` : ''}`;
   }
   const called = namesOf(grants, 'tool');
   const sources = grants.flatMap(({ kind, role }) => (kind === 'link' && role ? [role] : []));

@@ -14,7 +14,7 @@ const VIEWS: Record<Perspective, { levels: Record<Level, string>; first: string[
   },
   compliance: {
     levels: { high: 'control required', medium: 'review advised', low: 'record only' },
-    first: ['findings', 'gaps', 'hosts', 'agents', 'levels'],
+    first: ['findings', 'owasp', 'gaps', 'hosts', 'agents', 'levels'],
   },
   monitoring: {
     levels: { high: 'page on failure', medium: 'alert on failure', low: 'log only' },

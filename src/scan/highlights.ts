@@ -5,7 +5,7 @@ import { type CallGroup, callsIn } from '../graph/outline.js';
 import { can, onlyTried, tookPlace } from '../graph/reach.js';
 import { MAIN_ROLE } from '../trace/events.js';
 import { compareText, sortedUnique } from '../trace/names.js';
-import { counted, figure, listed, percent, withTried } from '../trace/wording.js';
+import { counted, figure, listed, percent, shellWord, withTried } from '../trace/wording.js';
 import { mostFrequentFirst, type Tallies } from './analysis.js';
 import type { Highlight } from './result.js';
 import type { Synopsis } from './synopsis.js';
@@ -37,11 +37,19 @@ export function findHighlights(runs: readonly Synopsis[], graph: AgentGraph): Hi
 const rolesOf = (groups: CallGroup[]): string =>
   listed(sortedUnique(groups.map(({ instance }) => instance.role)), 3);
 
-function about(kind: Highlight['kind'], groups: CallGroup[], message: () => string): Highlight[] {
+/** `show` knows each kind of line by its name. Topics that are joined narrow it. */
+const showing = (...topics: string[]): string => `agent-certify show ${shellWord(topics.join('+'))}`;
+
+function about(
+  kind: Highlight['kind'],
+  groups: CallGroup[],
+  message: () => string,
+  hint = showing(kind),
+): Highlight[] {
   const nodes = sortedUnique(
     groups.flatMap(({ instance, node }) => [instance.node, node]).filter((node) => node !== null),
   );
-  return groups.length > 0 ? [{ kind, message: message(), nodes }] : [];
+  return groups.length > 0 ? [{ kind, message: message(), nodes, hint }] : [];
 }
 
 function unpromptedExecution(runs: readonly Synopsis[]): Highlight[] {
@@ -131,7 +139,8 @@ function failedRuns(runs: readonly Synopsis[]): Highlight[] {
   const nodes = runs.flatMap(({ failedAt }) => failedAt ?? []);
   if (nodes.length === 0) return [];
   const which = runs.length === 1 ? 'The run' : `${figure(nodes.length)} of ${counted(runs.length, 'run')}`;
-  return [{ kind: 'failed_run', message: `${which} ended on an error.`, nodes: sortedUnique(nodes) }];
+  const message = `${which} ended on an error.`;
+  return [{ kind: 'failed_run', message, nodes: sortedUnique(nodes), hint: showing('failed_run') }];
 }
 
 function failingTools(graph: AgentGraph): Highlight[] {
@@ -153,7 +162,10 @@ function failingTools(graph: AgentGraph): Highlight[] {
       `${nodeName(id)} (${figure(failed)} of ${counted(judged, 'call')}, ${percent(failed / judged)})`,
   );
   const message = `${listed(tools, 3)} ${failing.length === 1 ? 'keeps' : 'keep'} failing.`;
-  return [{ kind: 'failing_tool', message, nodes: failing.map(({ id }) => id) }];
+  const nodes = failing.map(({ id }) => id);
+  return [
+    { kind: 'failing_tool', message, nodes, hint: showing('failed', ...(nodes.length > 1 ? [] : nodes)) },
+  ];
 }
 
 /** What sub-agents do never shows in the conversation that the user reads. */
@@ -187,13 +199,15 @@ function refusedAttempts(groups: CallGroup[]): Highlight[] {
   const refused = groups.filter(({ outcome, instance }) => outcome === 'refused' && instance.node);
   const sends = refused.filter((group) => can(group, 'send'));
   const reads = refused.filter(({ callClass }) => callClass.secrets.length > 0);
-  return about('refused', [...sends, ...reads], () => {
+  const message = (): string => {
     const aims = [
       ...(sends.length > 0 ? [`to send data ${listed(sortedUnique(sends.flatMap(waysOut)), 3)}`] : []),
       ...(reads.length > 0 ? [`to read ${secretFiles(reads)}`] : []),
     ];
     return `In calls that were refused, ${rolesOf([...sends, ...reads])} tried ${aims.join(', and ')}.`;
-  });
+  };
+  const only = reads.length === 0 ? ['sent'] : sends.length === 0 ? ['secret'] : [];
+  return about('refused', [...sends, ...reads], message, showing('refused', ...only));
 }
 
 const POWERS: readonly Capability[] = ['write', 'execute', 'send'];
@@ -211,7 +225,8 @@ function excessPowers(graph: AgentGraph): Highlight[] {
     });
     const clauses = found.map(({ words }) => words);
     const message = `${listed(clauses, 3)}${ending}`;
-    return found.length > 0 ? [{ kind: 'excess', message, nodes: found.map(({ id }) => id) }] : [];
+    const nodes = found.map(({ id }) => id);
+    return nodes.slice(0, 1).map((id) => ({ kind: 'excess', message, nodes, hint: showing(id) }));
   }
   return [
     ...highlight(unlikelyPowers, ', though by name such a role only looks at things.'),

@@ -89,6 +89,7 @@ export interface HostUse {
 /** A fact that deserves attention, though it need not be a fault. */
 export interface Highlight {
   kind:
+    | 'effect'
     | 'unprompted'
     | 'sent'
     | 'mcp_write'
@@ -98,8 +99,12 @@ export interface Highlight {
     | 'delegated'
     | 'refused'
     | 'excess';
+  /** Only for the kind `effect`. */
+  effect?: Effect;
   message: string;
   nodes: string[];
+  /** The command that prints the calls behind it. */
+  hint: string;
 }
 
 /** Something that some of the traces cannot tell. */

@@ -2,13 +2,14 @@ import { sortCapabilities } from '../graph/capabilities.js';
 import { type CallGroup, callsIn } from '../graph/outline.js';
 import { onlyTried, tookPlace } from '../graph/reach.js';
 import { measureCentrality, rounded } from '../graph/structure.js';
-import { sortEffects } from '../trace/effects.js';
+import { EFFECTS, sortEffects } from '../trace/effects.js';
 import { type Finding, mergeFindings } from '../trace/finding.js';
 import { groupBy } from '../trace/group-by.js';
 import { compareText, sortedUnique } from '../trace/names.js';
 import type { RunInfo } from '../trace/run.js';
 import { addTokens, UNKNOWN_TOKENS } from '../trace/tokens.js';
 import { type Analysis, analyse, mostFrequentFirst } from './analysis.js';
+import { type EffectStanding, effectFindings, effectHighlights } from './effect-calls.js';
 import { findExposure } from './exposure.js';
 import { findHighlights } from './highlights.js';
 import type { Counts, Gap, GraphEdge, GraphNode, HostUse, ScanResult, Survey } from './result.js';
@@ -25,15 +26,17 @@ export interface ScanExtras {
   findings?: readonly Finding[];
   /** Default: that of the runs alone. */
   analysis?: Analysis;
+  standing?: EffectStanding;
 }
 
 export function survey(synopses: readonly Synopsis[], extras: ScanExtras): Survey {
-  const { describeClient, skippedRecords, findings = [] } = extras;
+  const { describeClient, skippedRecords, findings = [], standing } = extras;
   const runs = synopses.map(({ summary }) => summary);
   const analysis = extras.analysis ?? analyse(synopses);
   const { graph } = analysis;
   const exposures = synopses.map((run) => run.exposure);
   const exposure = findExposure(exposures, graph);
+  const effectCalls = synopses.flatMap((run) => run.effectCalls);
   const programs = mostFrequentFirst(synopses.flatMap((run) => run.uncheckedPrograms));
   return {
     schemaVersion: 1,
@@ -52,10 +55,21 @@ export function survey(synopses: readonly Synopsis[], extras: ScanExtras): Surve
     hosts: hostsOf(synopses.flatMap(({ outline }) => outline.callGroups)),
     uncheckedPrograms: programs.map(([program]) => program),
     cut: exposure.cut,
-    highlights: findHighlights(synopses, graph),
+    highlights: [...effectHighlights(effectCalls, runs.length, standing), ...findHighlights(synopses, graph)],
     gaps: gapsOf(runs, describeClient),
-    findings: mergeFindings([...exposure.findings, ...findings]),
+    findings: worstFirst(
+      mergeFindings([...effectFindings(effectCalls, standing), ...exposure.findings, ...findings]),
+    ),
   };
+}
+
+/** Within a severity, effects come first and in their own order, so that no rare one is cut from a short report. */
+function worstFirst(findings: Finding[]): Finding[] {
+  const ranks = new Map<unknown, number>(EFFECTS.map((effect, rank) => [effect, rank]));
+  const rankOf = ({ evidence }: Finding): number => ranks.get(evidence.details?.effect) ?? ranks.size;
+  return [...groupBy(findings, ({ severity }) => severity).values()].flatMap((alike) =>
+    alike.sort((a, b) => rankOf(a) - rankOf(b)),
+  );
 }
 
 export function gapsOf(all: readonly RunInfo[], describeClient: DescribeClient): Gap[] {

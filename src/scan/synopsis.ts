@@ -9,12 +9,14 @@ import type { Outcome } from '../trace/events.js';
 import { cleanName } from '../trace/names.js';
 import { projectName, timeSpan } from '../trace/run.js';
 import { type RunGraph, runGraphOf, type Tallies, tally } from './analysis.js';
+import { type EffectCall, effectCallsOf } from './effect-calls.js';
 import { exposureOf, type RunExposure } from './exposed-calls.js';
 import type { Counts, RunSummary } from './result.js';
 
 export interface Synopsis extends RunGraph {
   summary: RunSummary;
   exposure: RunExposure;
+  effectCalls: EffectCall[];
   /** Uses of the programs whose network use is not checked. */
   uncheckedPrograms: Tallies;
   /** The depth of its deepest instance, which may be a client's helper. */
@@ -30,6 +32,7 @@ export function synopsisOf(view: RunView): Synopsis {
     ...graph,
     summary: summariseRun(view, graph.outline),
     exposure: exposureOf(view),
+    effectCalls: effectCallsOf(view),
     uncheckedPrograms: [...tally(programs.map((program) => [program, 1]))],
     deepest: [...view.instances.values()].reduce((most, { depth }) => Math.max(most, depth), 0),
     failedAt: failedAt(view),

@@ -67,6 +67,7 @@ export function findWeakPoints(analysis: Analysis, bridges: readonly JudgedBridg
   const tops = graph.outNeighbors(USER);
   const isNews = (id: string): boolean =>
     id !== USER && !isTool(id) && !controlIds.has(id) && !(tops.length === 1 && tops[0] === id);
+  const ableParent = ableParents(graph);
   const guarded = new Set(controls.flatMap(({ guards, skippedBy }) => [...guards, ...skippedBy]));
 
   return [...new Set([...splitting, ...inner.keys()])]
@@ -77,7 +78,7 @@ export function findWeakPoints(analysis: Analysis, bridges: readonly JudgedBridg
       const isChecked = guarded.has(id) || graph.someOutNeighbor(id, (other) => controlIds.has(other));
       const mayShare = tools.length > 0 && !holdsMore.has(id) && !isChecked;
       const into = (inner.get(id) ?? []).map(({ source, target }) => ({ source, target }));
-      const parent = mayShare ? ableParent(graph, id, tools) : undefined;
+      const parent = mayShare ? ableParent(id, tools) : undefined;
       const remedy = parent ? share(analysis, id, parent, tools.sort()) : standby(analysis, id);
       return { id, splits: splitting.has(id), bridges: into, ...remedy };
     })
@@ -87,8 +88,8 @@ export function findWeakPoints(analysis: Analysis, bridges: readonly JudgedBridg
     );
 }
 
-/** A role that delegates to this one, and already does all that its tools do. */
-function ableParent(graph: AgentGraph, id: string, tools: readonly string[]): string | undefined {
+/** Finds a role that delegates to the given one, and already does all that its tools do. */
+function ableParents(graph: AgentGraph): (id: string, tools: readonly string[]) => string | undefined {
   const powersOf = (edges: string[]): string[] =>
     edges.flatMap((edge) => {
       const { capabilities, effects, fetches, sends, secrets } = graph.getEdgeAttributes(edge);
@@ -96,20 +97,26 @@ function ableParent(graph: AgentGraph, id: string, tools: readonly string[]): st
         [...names].map((name) => `${kind} ${name}`),
       );
     });
-  const needed = powersOf(tools.flatMap((tool) => graph.inEdges(tool)));
   // Nothing shows what a tool can do whose name says nothing, or whose calls were all refused.
   const isOpaque = (tool: string): boolean => {
     const { capabilities } = graph.getNodeAttributes(tool);
     return capabilities.size === 0 || capabilities.has('unknown');
   };
-  if (tools.some(isOpaque)) return undefined;
-  const parents = graph
-    .mapInEdges(id, (_, { kind }, source) => (kind === 'delegates' ? [source] : []))
-    .flat();
-  return parents.sort().find((parent) => {
-    const held = new Set(powersOf(graph.outEdges(parent)));
-    return parent !== id && needed.every((power) => held.has(power));
-  });
+  const known = new Map<string, Set<string>>();
+  return (id, tools) => {
+    if (tools.some(isOpaque)) return undefined;
+    const needed = powersOf(tools.flatMap((tool) => graph.inEdges(tool)));
+    const delegations = graph.filterInEdges(
+      id,
+      (_, { kind }, source) => kind === 'delegates' && source !== id,
+    );
+    const parents = delegations.map((edge) => graph.source(edge));
+    return parents.sort().find((parent) => {
+      const held = known.get(parent) ?? new Set(powersOf(graph.outEdges(parent)));
+      known.set(parent, held);
+      return needed.every((power) => held.has(power));
+    });
+  };
 }
 
 type Remedy = Pick<WeakPoint, 'change' | 'indexAfter'>;

@@ -117,9 +117,7 @@ describe('effects', () => {
     [bash('git reset --hard'), ['warning New effect discards_work: main discarded work, through Bash.']],
     [
       ['Bash', { command: 'sudo ls' }, 'failed'],
-      [
-        'critical New effect escalates: main raised its privileges in a call that failed or was cancelled, through Bash.',
-      ],
+      ['critical New effect escalates: main tried to raise its privileges, through Bash.'],
     ],
     [['Bash', { command: 'sudo ls' }, 'refused'], []],
   ])('%#: are drift after harmless calls of the same tool', (call, expected) => {

@@ -34,10 +34,12 @@ it('prints a report that reads from the verdict down to what to do', async () =>
     Health: No sign of trouble in 1 run.
 
     Worth your attention
-      • Permission prompts were off (bypassPermissions), and the run executed 1 command.
-      • main sent data out: to git:origin.
-      • main read secret files (env-file) in 1 call.
-      • Outside content (WebFetch) reached main, which then ran 1 command and sent data out once.
+      • Permission prompts were off (bypassPermissions), and the run executed 1 command. See:
+        agent-certify show unprompted
+      • main sent data out: to git:origin. See: agent-certify show sent
+      • main read secret files (env-file) in 1 call. See: agent-certify show secret
+      • Outside content (WebFetch) reached main, which then ran 1 command and sent data out once. See:
+        agent-certify show untrusted_input-76cf386b
 
     Agents, what they can do, and their tool calls
       user
@@ -49,7 +51,7 @@ it('prints a report that reads from the verdict down to what to do', async () =>
     Where it breaks
       Fragility index 0.50: 3 of 6 links have no detour through a shared neighbour.
       Explore (60% of calls) is a single point of failure: it alone reaches WebFetch. Add a standby:
-      index 0.20.
+      index then 0.20.
       A standby is a second role with the same links, which the first can hand over to.
 
     Hosts
@@ -61,7 +63,10 @@ it('prints a report that reads from the verdict down to what to do', async () =>
         Bash to git:origin. A planted instruction could have sent the secret out; nothing says that one
         did.
         → Put Explore → WebFetch behind an approval: that breaks every such path.
-        exposure-3496607a · trace.jsonl:9
+        exposure-3496607a
+        brought outside content: trace.jsonl:4
+        read the secret: trace.jsonl:1
+        sent: trace.jsonl:9
 
     Next
       agent-certify blast - --node WebFetch  # what its output could have steered

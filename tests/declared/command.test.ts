@@ -30,7 +30,7 @@ it('reports what a folder grants when there is no run', async () => {
 
     Where it breaks
       Fragility index 0.50: 3 of 6 links have no detour through a shared neighbour.
-      fixer is a single point of failure: it alone reaches Edit. Add a standby: index 0.20.
+      fixer is a single point of failure: it alone reaches Edit. Add a standby: index then 0.20.
       A standby is a second role with the same links, which the first can hand over to.
 
     Read from

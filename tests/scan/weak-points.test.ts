@@ -122,7 +122,7 @@ describe('the change for a weak point', () => {
   it('shares a tool with a parent that can already do as much', async () => {
     const before = await scanOf(delegating([['Read']], [['Grep']]));
     expect(structureSentences(before)[1]).toBe(
-      'helper (67% of calls) is a single point of failure, on a bridge from main. Let main call Grep too: index 0.40.',
+      'helper (67% of calls) is a single point of failure, on a bridge from main. Let main call Grep too: index then 0.40.',
     );
     const { structure } = surveyOf(delegating([['Read'], ['Grep']], [['Grep']]));
     expect([structure.weakPoints, structure.fragilityIndex]).toEqual([[], 0.4]);

@@ -4,6 +4,7 @@ import { sortedUnique } from '../../trace/names.js';
 import { notCheckedText } from '../../trace/rule-status.js';
 import type { CiResult, Style } from '../document.js';
 import { findingLines } from '../findings.js';
+import { owaspTags } from '../owasp.js';
 import { inRepository, placeOf, rulesOf } from './places.js';
 
 const LEVELS: Record<Severity, string> = { critical: 'error', warning: 'warning', info: 'note' };
@@ -17,7 +18,7 @@ export function sarif(result: CiResult, style: Style): string {
   const driver = {
     name: manifest.name,
     version: manifest.version,
-    rules: ids.map((id) => ({ id, shortDescription: { text: id.replaceAll('_', ' ') } })),
+    rules: ids.map(ruleOf),
   };
   const notices = rules
     .filter(({ notChecked }) => notChecked.length > 0)
@@ -29,6 +30,15 @@ export function sarif(result: CiResult, style: Style): string {
   };
   const log = { $schema: 'https://json.schemastore.org/sarif-2.1.0.json', version: '2.1.0', runs: [run] };
   return `${JSON.stringify(log, null, 2)}\n`;
+}
+
+function ruleOf(id: string): object {
+  const tags = owaspTags(id);
+  return {
+    id,
+    shortDescription: { text: id.replaceAll('_', ' ') },
+    ...(tags.length > 0 && { properties: { tags } }),
+  };
 }
 
 function physicalLocationOf({ file, line }: Location): object {

@@ -127,7 +127,7 @@ function effectSentences(causal: Reach, anyOrder: Reach): string[] {
   return [
     ...sentence('Within reach: calls after its output', causal.effects, causal),
     ...sentence(
-      'Also within reach of the same agents: calls that it could not have steered',
+      'Within reach of the same agents: calls that it could not have steered',
       without(anyOrder.effects, causal.effects),
       anyOrder,
     ),

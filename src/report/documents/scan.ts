@@ -4,7 +4,7 @@ import { randomUUID } from 'node:crypto';
 import { nodeKind, nodeName } from '../../graph/nodes.js';
 import type { Pictured } from '../../scan/picture.js';
 import type { ScanResult } from '../../scan/result.js';
-import { isSerious } from '../../trace/finding.js';
+import { type Finding, isSerious } from '../../trace/finding.js';
 import { groupBy } from '../../trace/group-by.js';
 import { sortedUnique } from '../../trace/names.js';
 import { budgetTokens } from '../../trace/tokens.js';
@@ -12,18 +12,21 @@ import { notAllowed } from '../../trace/unread.js';
 import { counted, figure, listed, roughly, shellWord } from '../../trace/wording.js';
 import {
   type Block,
+  code,
   type Document,
   type DocumentOptions,
   facts,
   findingList,
   list,
   type NextStep,
+  quiet,
   type ReportSpan,
   section,
   sentences,
   type Tone,
 } from '../document.js';
 import { findingsTally } from '../findings.js';
+import { owaspSection } from '../owasp.js';
 import { inOrder } from '../perspective.js';
 import { agentsSection } from './agents.js';
 import { declaredOverview, declaredTitle, grantedSections, unusedGrantSections } from './declared.js';
@@ -33,6 +36,7 @@ import { runLabels, runsSection } from './runs.js';
 import { hostsSection, levelSentences, structureSentences } from './structure.js';
 
 const MOST_FACTS = 6;
+const FEWEST_OTHER_FACTS = 4;
 /** These stand after the facts on where outside content went. */
 const MINOR_FACTS = ['delegated', 'refused', 'excess'];
 const MOST_FINDINGS = 8;
@@ -60,7 +64,9 @@ export async function scanReport(
 
   if (declared && runs.length === 0) {
     const own = [...section('Findings', findingList(findings, 0)), ...grantedSections(result, declared)];
-    const sections = picture ? scanSections(result, { findings: own }, options) : own;
+    const sections = picture
+      ? scanSections(result, { findings: own, all: findings }, options)
+      : [...own, ...categories(findings, options)];
     const blocks = [...facts(declaredOverview(result, declared)), ...opening, ...sections];
     return { ...data, title: declaredTitle(declared), tone: findings.find(isSerious)?.severity, blocks };
   }
@@ -72,6 +78,7 @@ export async function scanReport(
   const steps = nextSteps(result, options);
   const own = {
     findings: section('Findings', shown),
+    all: findings,
     next: section('Next', steps.length > 0 ? [{ kind: 'commands', steps }] : []),
   };
   const blocks = [
@@ -86,14 +93,14 @@ export async function scanReport(
 /** Every section on the runs, with the command's `own` among them, in the reader's order. A new one is a row here. */
 function scanSections(
   scan: ScanResult,
-  own: { findings: Block[]; next?: Block[] },
+  own: { findings: Block[]; all: readonly Finding[]; next?: Block[] },
   options: DocumentOptions,
 ): Block[] {
   const { detail, perspective } = options;
   const ifRan = (blocks: Block[]): Block[] => (scan.runs.length > 0 ? blocks : []);
   const ifFull = (blocks: Block[]): Block[] => (detail === 'full' ? blocks : []);
   const sections = {
-    attention: ifRan(section('Worth your attention', list(attention(scan, options), 'bullet'))),
+    attention: ifRan(section('Worth your attention', attention(scan, options))),
     agents: [
       ...agentsSection(scan, options),
       ...ifRan(scan.declared ? unusedGrantSections(scan.declared) : []),
@@ -102,6 +109,7 @@ function scanSections(
     structure: ifRan(section('Where it breaks', sentences(structureSentences(scan, detail)))),
     hosts: hostsSection(scan, options),
     findings: own.findings,
+    owasp: categories([...own.all, ...scan.health.flatMap(({ findings }) => findings)], options),
     health: ifRan(ifFull(healthSection(scan.health, runLabels(scan.runs)))),
     runs: runsSection(scan, options),
     timeline: ifRan(ifFull(section('Timeline', [{ kind: 'timeline' }]))),
@@ -117,7 +125,9 @@ export async function withScan(
   pictured: NonNullable<Document['pictured']>,
   options: DocumentOptions,
 ): Promise<Document> {
-  if (options.detail !== 'full') return { ...document, pictured };
+  const all = pictured.findings;
+  if (options.detail !== 'full')
+    return { ...document, blocks: [...document.blocks, ...categories(all, options)], pictured };
   const picture = await pictured.picture();
   const { scan } = picture;
   const findings = document.blocks.filter(({ kind }) => kind === 'section');
@@ -125,9 +135,13 @@ export async function withScan(
     ...facts(scan.runs.length > 0 ? overview(scan) : []),
     ...document.blocks.filter(({ kind }) => kind !== 'section'),
     { kind: 'graph', survey: scan, picture, selection: options.selection },
-    ...scanSections(scan, { findings }, options),
+    ...scanSections(scan, { findings, all }, options),
   ];
   return { ...document, blocks };
+}
+
+function categories(findings: readonly Finding[], { perspective }: DocumentOptions): Block[] {
+  return perspective === 'compliance' ? owaspSection(findings) : [];
 }
 
 function toneOf({ findings, unread, health }: ScanResult): Tone {
@@ -135,13 +149,22 @@ function toneOf({ findings, unread, health }: ScanResult): Tone {
   return findings.find(isSerious)?.severity ?? (notAllowed(unread).length > 0 ? 'warning' : quietTone);
 }
 
-/** A brief report lists no notes among its findings, so it tells here where outside content went. */
-function attention({ highlights, findings }: ScanResult, { detail }: DocumentOptions): string[] {
-  if (detail !== 'brief') return highlights.map(({ message }) => message);
-  const steered = findings.filter(({ rule }) => rule === 'untrusted_input').slice(0, 2);
+/** A brief report has room for every effect. It lists no notes as findings, so it tells here where outside content went. */
+function attention({ highlights, findings }: ScanResult, { detail }: DocumentOptions): Block[] {
+  const effects = highlights.filter(({ kind }) => kind === 'effect');
   const minor = highlights.filter(({ kind }) => MINOR_FACTS.includes(kind));
-  const all = [...highlights.filter((fact) => !minor.includes(fact)), ...steered, ...minor];
-  return all.slice(0, MOST_FACTS).map(({ message }) => message);
+  const major = highlights.filter((fact) => !effects.includes(fact) && !minor.includes(fact));
+  const steered = findings
+    .filter(({ rule }) => rule === 'untrusted_input')
+    .slice(0, 2)
+    .map(({ id, message }) => ({ message, hint: `agent-certify show ${id}` }));
+  const room = Math.max(FEWEST_OTHER_FACTS, MOST_FACTS - effects.length);
+  const shown =
+    detail === 'brief' ? [...effects, ...[...major, ...steered, ...minor].slice(0, room)] : highlights;
+  return list(
+    shown.map(({ message, hint }) => [message, quiet(' See: '), code(hint)]),
+    'bullet',
+  );
 }
 
 export function verdict({ findings, runs, clients, health, unread }: ScanResult): string {
@@ -155,10 +178,10 @@ export function verdict({ findings, runs, clients, health, unread }: ScanResult)
     3,
   )})`;
   const isBlind = runs.length > 0 && runs.every(({ missing }) => missing.includes('tools'));
-  const quiet = health.some(({ diagnosis }) => diagnosis) ? 'No topology warnings' : 'No warnings';
+  const calm = health.some(({ diagnosis }) => diagnosis) ? 'No topology warnings' : 'No warnings';
   const open = notAllowed(unread).length;
   const rest = open > 0 ? `, with ${counted(open, 'part')} not read or answered` : '';
-  return `${findingsTally(findings) ?? quiet} in ${scope}${rest}${isBlind ? ', as far as a trace without all tool calls can tell' : ''}`;
+  return `${findingsTally(findings) ?? calm} in ${scope}${rest}${isBlind ? ', as far as a trace without all tool calls can tell' : ''}`;
 }
 
 export function overview({ graph, totals, runs }: ScanResult): string[] {
@@ -183,6 +206,7 @@ export function overview({ graph, totals, runs }: ScanResult): string[] {
 function nextSteps(result: ScanResult, { selection, detail }: DocumentOptions): NextStep[] {
   const command = (verb: string, ...flags: string[]): string =>
     ['agent-certify', verb, selection, ...flags].filter(Boolean).join(' ');
+  const hasEffects = result.findings.some(({ rule }) => rule === 'risky_effect');
   const focus = mostTellingNode(result);
   const steps: (NextStep | false)[] = [
     focus !== undefined && {
@@ -195,7 +219,10 @@ function nextSteps(result: ScanResult, { selection, detail }: DocumentOptions): 
     },
     detail !== 'full' && { command: command('scan', '--open'), purpose: 'see it as an interactive page' },
     result.runs.length > 0 &&
-      !result.baseline && { command: command('learn'), purpose: 'keep this as normal, to be told of drift' },
+      !result.baseline && {
+        command: command('learn'),
+        purpose: `keep this as normal${hasEffects ? ', those effects too' : ''}, to be told of drift`,
+      },
   ];
   return steps.filter((step) => step !== false);
 }

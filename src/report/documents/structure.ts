@@ -24,17 +24,23 @@ export function structureSentences(
       `${index}, as for any single agent: everything hangs on it, and the figure says no more than that.`,
     ];
   }
-  const shown = weakPoints.slice(0, MOST_WEAK_POINTS[detail]);
-  const more = weakPoints.length - shown.length;
+  const points = weakPoints.filter(({ splits }) => splits);
+  const shown = points.slice(0, MOST_WEAK_POINTS[detail]);
+  const more = points.length - shown.length;
+  const ends = weakPoints.filter(({ splits }) => !splits);
+  const endWords = ends.map(({ id, indexAfter }) => `${nodeName(id)} (index then ${indexAfter.toFixed(2)})`);
   return [
     `${index}: ${figure(fragileLinks)} of ${counted(links, 'link')} ${fragileLinks === 1 ? 'has' : 'have'} no detour through a shared neighbour.`,
     ...controlSentences(structure.controls),
     ...shown.map((point) => weakPointSentence(point, result)),
-    ...(more > 0 ? [`…and ${counted(more, 'more weak point')}; --format json lists all.`] : []),
-    ...(shown.some(({ change }) => change.kind === 'standby')
+    ...(more > 0 ? [`…and ${counted(more, 'more such point')}; --format json lists all.`] : []),
+    ...(points.length === 0 ? ['No single point of failure below the top agent.'] : []),
+    ...(ends.length > 0
+      ? [`Where a bridge leads to a role with nothing behind it, add a standby: ${listed(endWords)}.`]
+      : []),
+    ...([...shown, ...ends].some(({ change }) => change.kind === 'standby')
       ? ['A standby is a second role with the same links, which the first can hand over to.']
       : []),
-    ...(shown.length === 0 ? ['No single point of failure or bridge below the top agent.'] : []),
   ];
 }
 
@@ -77,7 +83,7 @@ function remedy({ change: { kind, links }, indexAfter }: WeakPoint): string {
   const tools = names(links.map(({ target }) => target));
   const change =
     kind === 'share' ? `Let ${nodeName(links[0]?.source ?? '')} call ${tools} too` : 'Add a standby';
-  return `${change}: index ${indexAfter.toFixed(2)}.`;
+  return `${change}: index then ${indexAfter.toFixed(2)}.`;
 }
 
 /** The agents and tools of each level. Only a reader who names a perspective is told. */
