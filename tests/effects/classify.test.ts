@@ -1,11 +1,11 @@
 import { describe, expect, it } from 'vitest';
-import { EFFECTS } from '../../src/trace/effects.js';
-import { read } from '../support/docs.js';
 import { BUILTIN_TOOLS } from '../../parsers/sources/table.js';
 import { RunWriter } from '../../parsers/writer/run-writer.js';
 import { scoreTable } from '../../scripts/bench/accuracy-commands.js';
 import { createClassifier } from '../../src/graph/classify.js';
 import { viewRun } from '../../src/graph/view.js';
+import { EFFECTS } from '../../src/trace/effects.js';
+import { read } from '../support/docs.js';
 
 const SHOP = '/home/dev/shop';
 const WINDOWS_SHOP = 'C:\\Users\\dev\\shop';

@@ -70,7 +70,11 @@ describe('batch and the live checks agree', () => {
       isSidechain: true,
       agentId: 'a1',
     }));
-    const path = scratch({ ...lead.files(), 's/subagents/agent-a1.jsonl': jsonLines(records), 's/subagents/agent-a1.meta.json': '{"agentType":"Explore"}' });
+    const path = scratch({
+      ...lead.files(),
+      's/subagents/agent-a1.jsonl': jsonLines(records),
+      's/subagents/agent-a1.meta.json': '{"agentType":"Explore"}',
+    });
     expect(await agreeing(path)).toEqual(['watch']);
   });
 

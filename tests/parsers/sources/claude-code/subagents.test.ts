@@ -107,7 +107,13 @@ describe('sub-agents', () => {
   it.each([
     ['a forked skill', 'Skill', { status: 'forked', agentId: 'x' }, '', 1],
     ['a workflow', 'Workflow', { status: 'async_launched', runId: 'wf', taskId: 'w1' }, '2', 1],
-    ['a workflow that started none', 'Workflow', { status: 'async_launched', runId: 'wf', taskId: 'w1' }, '0', 0],
+    [
+      'a workflow that started none',
+      'Workflow',
+      { status: 'async_launched', runId: 'wf', taskId: 'w1' },
+      '0',
+      0,
+    ],
   ])('counts the absent agents of %s', async (_, tool, toolUseResult, count, absent) => {
     const ids = '<task-id>w1</task-id><tool-use-id>t</tool-use-id>';
     const { runs } = await readFiles({
