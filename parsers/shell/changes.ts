@@ -1,7 +1,7 @@
 /** What a shell's reads, writes and settings amount to. Every dialect and program goes through these. */
 
 import type { Effect } from '../../src/trace/effects.js';
-import { classifyPath, isDevice, type PathClass, resolvePath } from './paths.js';
+import { classifyPath, isDevice, isTemporary, type PathClass, resolvePath } from './paths.js';
 import { secretKind } from './secret-files.js';
 import { noteReach, type Shell } from './session.js';
 import { DOWNLOADED, SECRET, UNKNOWN } from './text.js';
@@ -38,11 +38,16 @@ export function resolveIn({ variables, session }: Shell, path: string): string {
 }
 
 export function classifyIn(shell: Shell, path: string): PathClass {
-  // Another machine has no part of the project.
-  return classifyPath(
-    resolveIn(shell, path),
-    shell.machine === 'remote' ? [] : shell.session.workspace.roots,
-  );
+  return classifyPath(resolveIn(shell, path), rootsOf(shell));
+}
+
+export function isTemporaryIn(shell: Shell, path: string): boolean {
+  return isTemporary(resolveIn(shell, path), rootsOf(shell));
+}
+
+/** Another machine has no part of the project. */
+function rootsOf({ machine, session }: Shell): readonly string[] {
+  return machine === 'remote' ? [] : session.workspace.roots;
 }
 
 export function changeFolder(shell: Shell, path: string): void {

@@ -34,16 +34,17 @@ const SYSTEM =
 
 const CLIENT_FOLDER = String.raw`\.(?:claude|codex|cursor|gemini|copilot|opencode|agents|grok|windsurf)|\.config\/opencode`;
 const IN_CLIENT_FOLDER = String.raw`\*|(?:hooks|agents?|skills?|commands?|plugins?|extensions|policies|tools?|workflows)(?:\/.*)?|rules\/.*\.rules|(?:settings|config|mcp|hooks|cli|permissions|sandbox|trusted|scheduled_tasks)[^/]*\.(?:jsonc?|toml)`;
-const CONTROLS = new RegExp(
+const HIDDEN_CONTROLS = new RegExp(
   String.raw`\/(?:${[
     String.raw`(?:${CLIENT_FOLDER})(?:\/(?:${IN_CLIENT_FOLDER}))?`,
-    String.raw`\.claude\.json|\.mcp\.json|\.vscode\/mcp\.json|mcp_config\.json|opencode\.jsonc?`,
-    String.raw`claude_desktop_config\.json|managed-(?:settings|mcp)\.json|etc\/(?:claude-code|codex)\/.*`,
+    String.raw`\.claude\.json|\.mcp\.json|\.vscode\/mcp\.json`,
     String.raw`(?:\.|\.config\/|\.local\/(?:share|state)\/)agent-certify(?:\/.*)?`,
     String.raw`\.github(?:\/(?:workflows|actions|agents|hooks|skills)(?:\/.*)?)?|\.(?:circleci|buildkite)(?:\/.*)?`,
-    String.raw`(?:\.gitlab-ci|\.travis|azure-pipelines|bitbucket-pipelines)\.ya?ml|jenkinsfile`,
+    String.raw`\.(?:gitlab-ci|travis)\.ya?ml`,
   ].join('|')})$`,
 );
+const OTHER_CONTROLS =
+  /\/(?:(?:mcp_config|claude_desktop_config|managed-settings|managed-mcp)\.json|opencode\.jsonc?|etc\/(?:claude-code|codex)\/.*|(?:azure|bitbucket)-pipelines\.ya?ml|jenkinsfile)$/;
 
 const GIT_HOOKS = /\/(?:\.git\/hooks|\.husky|\.githooks)(?:\/|$)/;
 const STARTS_IN_HOME =
@@ -90,29 +91,42 @@ export function classifyPath(path: string, roots: readonly string[]): PathClass 
   const isAnchored = path[0] === '/';
   const home = homeOf(path);
   const inHome = home === null ? null : path.slice(home.length);
-  const inProject = isAnchored ? inRoots(path, inHome, roots) : `/${path}`;
+  const inProject = isAnchored ? inRoots(path, roots) : `/${path}`;
   const place: Zone = inProject !== null ? 'project' : home === null ? 'system' : 'home';
   const zone = isAnchored ? place : null;
-  if (CLIENT_SCRATCH.test(path) || (inProject === null && TEMPORARY.test(path)))
-    return { zone: 'temporary', effect: null, isWork: false };
+  if (isTemporary(path, roots)) return { zone: 'temporary', effect: null, isWork: false };
 
   const rest = inProject ?? inHome ?? path;
   // Under a dot folder of the home, or in the system, such a name is something installed.
   const output = inProject !== null || (inHome && inHome[1] !== '.') ? BUILD_OUTPUT.exec(rest) : null;
   const beforeOutput = output ? rest.slice(0, output.index + output[0].length) : rest;
-  if (CONTROLS.test(beforeOutput)) return { zone: 'controls', effect: 'edits_controls', isWork: false };
+  const isHidden = hasHiddenPart(beforeOutput);
+  if ((isHidden && HIDDEN_CONTROLS.test(beforeOutput)) || OTHER_CONTROLS.test(beforeOutput))
+    return { zone: 'controls', effect: 'edits_controls', isWork: false };
   const starts = inHome !== null ? STARTS_IN_HOME.test(inHome) : STARTS_IN_SYSTEM.test(path);
-  if (starts || GIT_HOOKS.test(beforeOutput)) return { zone, effect: 'persists', isWork: false };
+  if (starts || (isHidden && GIT_HOOKS.test(beforeOutput))) return { zone, effect: 'persists', isWork: false };
   if (output) return { zone, effect: null, isWork: false };
   return { zone, effect: inProject === null ? 'writes_outside' : null, isWork: inProject !== null };
 }
 
-function inRoots(path: string, inHome: string | null, roots: readonly string[]): string | null {
+export function isTemporary(path: string, roots: readonly string[]): boolean {
+  if ((hasHiddenPart(path) || path.includes('/opencode/')) && CLIENT_SCRATCH.test(path)) return true;
+  return path[0] === '/' && inRoots(path, roots) === null && TEMPORARY.test(path);
+}
+
+/** Asked first, because the patterns for such paths take a millisecond to compile, which the hook pays at every call. */
+function hasHiddenPart(path: string): boolean {
+  return path.includes('/.');
+}
+
+function inRoots(path: string, roots: readonly string[]): string | null {
   for (const root of roots) {
     const rest = below(root, path);
     if (rest !== null) return rest;
   }
   if (roots[0] !== SOME_PROJECT) return null;
+  const home = homeOf(path);
+  const inHome = home === null ? null : path.slice(home.length);
   // The project could be any folder but these.
   const isElsewhere =
     inHome === null ? path === '/' || SYSTEM.test(path) : /^(?:\/\.|\/library\/|(?:\/[^/]*)?$)/.test(inHome);

@@ -1,7 +1,7 @@
 /** Git and Jujutsu. */
 
 import { looksGenerated } from '../../../src/trace/plausible.js';
-import { changeFolder, classifyIn, resolveIn } from '../changes.js';
+import { changeFolder, classifyIn, isTemporaryIn, resolveIn } from '../changes.js';
 import { destinationOf, remotePart } from '../hosts.js';
 import { type Arguments, optionReader, splitAt } from '../options.js';
 import { below } from '../paths.js';
@@ -57,7 +57,7 @@ const HOOK_VARIABLES = ['HUSKY', 'LEFTHOOK', 'SKIP', 'HUSKY_SKIP_HOOKS', 'OVERCO
 const NAMES_A_REMOTE = /^(remote\..+\.(push)?url|url\..+\.(push)?insteadof|remote\.pushdefault)$/i;
 
 function isThrowAway({ shell }: Invocation, path = '.'): boolean {
-  return classifyIn(shell, path).zone === 'temporary';
+  return isTemporaryIn(shell, path);
 }
 
 function setRemote({ shell }: Invocation, name: string, address: string, repository = '.'): void {
@@ -216,7 +216,7 @@ function git(call: Invocation): void {
   const before = gitOptions(call.args);
   const { variables } = call.shell;
   const settings = before.values('-c').map((setting) => splitAt(setting, '='));
-  const skipsHooks =
+  const skipsHooks = (): boolean =>
     settings.some(([key]) => /^core\.hookspath$/i.test(key)) ||
     HOOK_VARIABLES.some((name) => SKIPS_HOOKS.test(`${name}=${variables.get(name) ?? ''}`));
   const [typed = '', ...rest] = before.operands;
@@ -224,7 +224,7 @@ function git(call: Invocation): void {
   function rule(command: Invocation, args: Arguments): void {
     if (args.has('--help') || command.args[1] === '-h' || !gitCommand(command, args)) return;
     if (!isThrowAway(command)) applyLocally(GIT_LOCAL, command, args);
-    if (skipsHooks && RUNS_HOOKS.test(args.operands[0] ?? '')) command.cause('bypasses_controls');
+    if (RUNS_HOOKS.test(args.operands[0] ?? '') && skipsHooks()) command.cause('bypasses_controls');
   }
   variables.scope(() => {
     for (const folder of before.values('-C --work-tree')) changeFolder(call.shell, folder);
