@@ -3,7 +3,7 @@
 import { awaitsSecret } from '../../src/trace/credentials.js';
 import { isPlausibleProgram } from '../../src/trace/plausible.js';
 import { cause, contentOf, noteRead, noteRemoval, noteWrite, reveal } from './changes.js';
-import { wordSet } from './options.js';
+import { hasWord, wordSet } from './options.js';
 import { AGENT_RULES } from './programs/agents.js';
 import { BUILTIN_RULES } from './programs/builtins.js';
 import { CLOUD_RULES } from './programs/cloud.js';
@@ -49,7 +49,7 @@ const RULES = [
   SYSTEM_RULES,
   AGENT_RULES,
   CMDLET_RULES,
-].flatMap((rules) => Object.entries(rules).map(([names, rule]) => ({ programs: wordSet(names), rule })));
+];
 
 const foundRules = new Map<string, Rule>();
 
@@ -67,7 +67,9 @@ const COMMON_VERBS = wordSet(
 const INSTALLED = /[\\/](s?bin|\.bin|system32)[\\/][^\\/]+$|\.exe$/i;
 
 function ruleFor(name: string): Rule | undefined {
-  const rule = foundRules.get(name) ?? RULES.findLast(({ programs }) => programs.has(name))?.rule;
+  let rule = foundRules.get(name);
+  if (rule) return rule;
+  for (const rules of RULES) for (const names in rules) if (hasWord(names, name)) rule = rules[names];
   if (rule) foundRules.set(name, rule);
   return rule;
 }

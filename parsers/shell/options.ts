@@ -10,10 +10,19 @@ interface WordSet {
   has(word: string): boolean;
 }
 
-/** Searches the list as it is written: the hook would otherwise split all of them at every call. */
+/**
+ * Searches the list as it is written, and allocates nothing. The hook loads all such lists at every call, and is
+ * quickest if it ends before its first garbage collection.
+ */
+export function hasWord(words: string, word: string): boolean {
+  if (word === '' || word.includes(' ')) return false;
+  for (let at = words.indexOf(word); at >= 0; at = words.indexOf(word, at + 1))
+    if ((words[at - 1] ?? ' ') <= ' ' && (words[at + word.length] ?? ' ') <= ' ') return true;
+  return false;
+}
+
 export function wordSet(words: string): WordSet {
-  const padded = ` ${words.replaceAll('\n', ' ')} `;
-  return { has: (word) => word !== '' && !word.includes(' ') && padded.includes(` ${word} `) };
+  return { has: (word) => hasWord(words, word) };
 }
 
 /**
@@ -24,8 +33,7 @@ export function optionReader(
   valued: string,
   order: 'mixed' | 'leading' = 'mixed',
 ): (args: readonly string[]) => Arguments {
-  const takesValue = wordSet(valued);
-  return (args) => readArguments(args, takesValue, order === 'leading');
+  return (args) => readArguments(args, wordSet(valued), order === 'leading');
 }
 
 const COMMON_SWITCH =
@@ -58,10 +66,7 @@ function readArguments(args: readonly string[], valued: WordSet, leading: boolea
       }
     }
   }
-  const named = (names: string): typeof options => {
-    const wanted = names.split(' ');
-    return options.filter(([name]) => wanted.includes(name));
-  };
+  const named = (names: string): typeof options => options.filter((option) => hasWord(names, option[0]));
   return {
     operands: operands.concat(args.slice(index)),
     uncertain,

@@ -164,9 +164,9 @@ export type TodoList = Map<string, { text: string; open: boolean; inProgress: bo
 
 /** From rows of capabilities, each with the names of the tools that have them, separated by white space. */
 export function toolTable(...rows: [capabilities: Capability[], tools: string][]): ToolTable {
-  return Object.fromEntries(
-    rows.flatMap(([capabilities, tools]) => tools.split(/\s+/).map((tool) => [tool, capabilities])),
-  );
+  const table: Record<string, Capability[]> = Object.create(null);
+  for (const [capabilities, tools] of rows) for (const tool of tools.split(/\s+/)) table[tool] = capabilities;
+  return table;
 }
 
 /** A `detect` for a format that any one of its JSON objects gives away. */

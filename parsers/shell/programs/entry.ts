@@ -29,9 +29,8 @@ export type Entry = Partial<Record<Effect, Patterns>> & {
 };
 
 export function program(entry: Entry): Rule {
-  const read = optionReader(entry.valued ?? '');
   return (call) => {
-    const args = read(call.args);
+    const args = optionReader(entry.valued ?? '')(call.args);
     const words = subcommandOf(args, entry.depth ?? 0);
     if (words) call.shell.session.subcommands.add(`${call.program} ${words}`);
     if (!isDryRun(call, args, entry.dryRun)) applyPatterns(entry, call, args);
@@ -41,7 +40,8 @@ export function program(entry: Entry): Rule {
 }
 
 export function applyPatterns(entry: Entry, call: Invocation, args: Arguments): void {
-  const holds = (patterns: Patterns = []): boolean => patterns.some((each) => matches(each, call, args));
+  const isMatch = (pattern: string): boolean => matches(pattern, call, args);
+  const holds = (patterns?: Patterns): boolean => patterns?.some(isMatch) ?? false;
   for (const effect of EFFECTS) if (holds(entry[effect])) call.cause(effect);
   if (holds(entry.writes)) call.write('.');
   if (holds(entry.reveals)) call.reveal(TOKEN);
@@ -54,7 +54,8 @@ export function isDryRun(call: Invocation, args: Arguments, own = ''): boolean {
 }
 
 export function matches(pattern: string, call: Invocation, args: Arguments): boolean {
-  const terms = pattern.split(/\s+/).filter(Boolean);
+  if (namesAnotherSubcommand(pattern, args)) return false;
+  const terms = pattern.split(' ').filter(Boolean);
   const isOption = (term: string): boolean => term[0] === '-' || term[0] === '!';
   const words = terms.filter((term) => !isOption(term));
   // An operand may be the value of an option that we don't know.
@@ -68,6 +69,14 @@ export function matches(pattern: string, call: Invocation, args: Arguments): boo
       .some((option) => hasOption(option, call, args));
     return isGiven !== (term[0] === '!');
   });
+}
+
+/** True of most patterns, which are then not worth taking apart. */
+function namesAnotherSubcommand(pattern: string, { operands: [first], uncertain }: Arguments): boolean {
+  const end = pattern.indexOf(' ');
+  const term = end < 0 ? pattern : pattern.slice(0, end);
+  if (term < 'a' || term.includes('*') || first === undefined || uncertain.has(first)) return false;
+  return !term.includes(first.toLowerCase());
 }
 
 function matchesOperands([term, ...rest]: readonly string[], operands: readonly string[]): boolean {

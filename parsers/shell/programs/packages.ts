@@ -2,7 +2,7 @@
 
 import { changeFolder } from '../changes.js';
 import { destinationOf, hasScheme } from '../hosts.js';
-import { type Arguments, optionReader, wordSet } from '../options.js';
+import { type Arguments, hasWord, optionReader, wordSet } from '../options.js';
 import type { Invocation, Rule, Rules } from '../session.js';
 import { type Entry, isDryRun, program } from './entry.js';
 import { wrapper } from './wrappers.js';
@@ -20,7 +20,6 @@ const PUBLISHING = wordSet('publish unpublish deprecate upload push yank');
  * is no fetch: it would mark nearly every coding run as exposed. An address on the command line is one.
  */
 function manager(registry: string | null, entry: Entry, runVerbs = ''): Rule {
-  const runs = wordSet(runVerbs);
   function rule(call: Invocation, args: Arguments): void {
     const [verb = ''] = args.operands;
     const named = args.values(`${REGISTRY} -i -r --repository`);
@@ -35,18 +34,16 @@ function manager(registry: string | null, entry: Entry, runVerbs = ''): Rule {
       for (const address of addresses) call.reach('fetches', destinationOf(address));
     }
   }
-  const valued = `${VALUED} ${entry.valued ?? ''}`;
-  const leadingOptions = optionReader(valued, 'leading');
-  const manage = program({ depth: 1, ...entry, valued, rule });
   return (call) => {
+    const valued = `${VALUED} ${entry.valued ?? ''}`;
     call.leaveUnchecked();
     // Cargo's `+nightly` names a toolchain.
     const args = call.args.slice(call.args[0]?.startsWith('+') ? 1 : 0);
-    const { operands, values } = leadingOptions(args);
+    const { operands, values } = optionReader(valued, 'leading')(args);
     const [verb = '', ...rest] = operands;
     call.shell.variables.scope(() => {
       for (const folder of values('-C --dir --cwd --directory')) changeFolder(call.shell, folder);
-      if (!runs.has(verb)) return manage({ ...call, args });
+      if (!hasWord(runVerbs, verb)) return program({ depth: 1, ...entry, valued, rule })({ ...call, args });
       call.shell.session.subcommands.add(`${call.program} ${verb}`);
       runPackage({ ...call, args: rest });
     });
