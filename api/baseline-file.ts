@@ -5,9 +5,9 @@ import { readTextIfPresent } from '../src/system/files.js';
 import { displayPath } from '../src/system/machine.js';
 import { projectFile } from '../src/system/project.js';
 import { AgentCertifyError } from '../src/trace/errors.js';
-import { shellWord } from '../src/trace/wording.js';
 import type { Context } from './context.js';
-import { flagWords, type RunSelection, selectionWords } from './runs.js';
+import { completeHint } from './hints.js';
+import type { RunSelection } from './runs.js';
 
 export interface StoredBaseline {
   baseline: Baseline;
@@ -41,7 +41,7 @@ export async function requireBaseline(context: Context, named?: string): Promise
   if (stored) return stored;
   const file = displayPath(context.machine, baselinePath(context, named));
   throw new AgentCertifyError('unreadable', `there is no baseline at ${file}`, {
-    hint: 'agent-certify learn makes one from your runs.',
+    hint: 'Make one from your runs: agent-certify learn',
   });
 }
 
@@ -90,12 +90,11 @@ export async function updateBaseline<Change extends { baseline: Baseline }>(
 
 /** An id is looked up in runs, so the command names the same ones again. */
 export function acceptHint(choice: RunSelection & BaselineChoice): ApprovalHint {
-  const words = [...selectionWords(choice), ...flagWords({ from: choice.from, baseline: choice.baseline })];
   return (id, rule) => {
     if (rule === 'not_covered')
       return 'Run agent-certify learn on the runs that the baseline was learned from, and review what it adds.';
     return rule === 'rejected'
       ? 'Take it away from the agent. To lift the rejection, accept this finding with --force.'
-      : ['agent-certify baseline accept', id, ...words.map(shellWord)].join(' ');
+      : completeHint(`agent-certify baseline accept ${id}`, choice);
   };
 }

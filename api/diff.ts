@@ -41,7 +41,7 @@ export async function diff(options: DiffOptions): Promise<Pictured<DiffResult>> 
   const after = await readSide(context, later);
   const hint =
     after.runs && !before.runs
-      ? acceptHint({ ...later, baseline: options.before })
+      ? acceptHint({ ...later, config: options.config, baseline: options.before })
       : () => 'Check that this change is intended.';
   const result = diffSides(before, after, hint);
   const { added, unused } = result;

@@ -100,21 +100,6 @@ async function fromFiles(
   return { ...found, runs, skipped: found.skipped.filter(({ file }) => !others.has(file)) };
 }
 
-const MOST_PATHS_IN_HINT = 3;
-
-/** The words of a command line that select the same runs again, but for `--from`. */
-export function selectionWords({ paths = [], all, since, last, run }: RunSelection): string[] {
-  return [
-    ...(paths.length > MOST_PATHS_IN_HINT ? ['PATH...'] : paths),
-    ...(all ? ['--all'] : []),
-    ...flagWords({ since, last, run }),
-  ];
-}
-
-export function flagWords(flags: Record<string, string | number | false | undefined>): string[] {
-  return Object.entries(flags).flatMap(([flag, value]) => (value ? [`--${flag}`, String(value)] : []));
-}
-
 export function skippedRecords({ skipped }: Inventory): number {
   return skipped.reduce((sum, { count }) => sum + count, 0);
 }

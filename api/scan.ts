@@ -11,6 +11,7 @@ import { type BaselineChoice, findBaseline, hasBaseline } from './baseline-file.
 import { createContext } from './context.js';
 import { loadDeclared, reduceRunsBeside } from './declared.js';
 import { healthSettings } from './diagnose.js';
+import { withHints } from './hints.js';
 import { findPolicy, type PolicyChoice } from './policy-file.js';
 import { toDeclaredUse, toFootprint, toHealth, toSummary, toSynopsis, toVerdict } from './reducers.js';
 import { describeClient, type RunSelection, reduceRuns, skippedRecords } from './runs.js';
@@ -78,7 +79,7 @@ export async function scanWithPicture(options: ScanOptions): Promise<Pictured<Sc
       { scan: result, analysis, drift },
       { runs, synopses, instances },
     );
-  return { ...result, picture };
+  return { ...withHints(result, options), picture };
 }
 
 /** The most recently active first. */

@@ -26,8 +26,9 @@ import { shellWord } from '../src/trace/wording.js';
 import { type FailOn, failOnLevel } from './config.js';
 import { type Context, machineFor } from './context.js';
 import { loadDeclared } from './declared.js';
+import { allowUnread, runWords, withHints } from './hints.js';
 import { toFootprint, toVerdict } from './reducers.js';
-import { flagWords, type RunSelection, reduceRuns, selectionWords } from './runs.js';
+import { type RunSelection, reduceRuns } from './runs.js';
 import { loadTrust, readTrusted, summaryOf, type TrustOptions } from './trust.js';
 import { unreadOf } from './unread.js';
 
@@ -69,13 +70,18 @@ export async function verify(options: VerifyOptions = {}): Promise<Pictured<Veri
 
   const found = checked.includes('runs') ? await readRuns(context, certificate, options, trust.now) : null;
   const runs = found
-    ? checkSignedRuns(certificate, found, approval(certificate, runWords(options)), trust.now)
+    ? checkSignedRuns(certificate, found, approval(certificate, sameRuns(options)), trust.now)
     : noRunsCheck();
   const folder = checked.includes('declared') ? options.declared : undefined;
   const granted = folder === undefined ? null : await loadDeclared(context, folder);
   const declared =
     granted &&
-    checkSignedDeclared(certificate, granted, approval(certificate, ['--declared', folder ?? '']), trust.now);
+    checkSignedDeclared(
+      certificate,
+      granted,
+      approval(certificate, ['--declared', shellWord(folder ?? '')]),
+      trust.now,
+    );
   const expiry = expiryFinding(certificate, trust.now);
   if (expiry) context.notice(`Warning: ${expiry.message}`);
   const unread = [
@@ -105,7 +111,7 @@ export async function verify(options: VerifyOptions = {}): Promise<Pictured<Veri
     declaredFiles: granted?.files ?? [],
     ...runs,
     unread,
-    findings,
+    findings: withHints(findings, options),
     picture: async () => (await import('./picture.js')).pictureOfRuns(context, found?.runs ?? [], drift),
   };
 }
@@ -135,18 +141,22 @@ async function readRuns(
 }
 
 /** Names the same runs to `certify --extend`, which looks for none unless it is asked to. */
-function runWords(options: VerifyOptions): string[] {
-  const words = selectionWords(options);
-  return [...(words.length > 0 ? words : ['--since', '1970-01-01']), ...flagWords({ from: options.from })];
+function sameRuns(options: VerifyOptions): string[] {
+  const { paths = [], all, since, last, run } = options;
+  const namesRuns = paths.length > 0 || (all ?? since ?? last ?? run) !== undefined;
+  return [
+    ...runWords(namesRuns ? options : { ...options, since: '1970-01-01' }),
+    ...allowUnread(options).flat(),
+  ];
 }
 
 function approval({ file }: Certificate, words: readonly string[]): ApprovalHint {
-  const command = ['agent-certify', 'certify', ...words, '--extend', file, '--key', 'KEY'];
+  const command = ['agent-certify', 'certify', ...words, '--extend', shellWord(file), '--key', 'KEY'];
   return (_id, rule, unresolved) => {
     if (rule === 'not_covered')
       return 'Certify afresh, without --extend: from runs, or from a baseline that was learned again.';
     return rule === 'rejected'
       ? 'Take it away from the agent. To permit it, lift the rejection in the baseline and certify that.'
-      : [...command, ...acceptFlags(unresolved)].map(shellWord).join(' ');
+      : [...command, ...acceptFlags(unresolved).map(shellWord)].join(' ');
   };
 }

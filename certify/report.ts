@@ -3,6 +3,7 @@
 import { describeGrant } from '../src/baseline/grant.js';
 import {
   type Block,
+  callsHint,
   code,
   codeList,
   type Document,
@@ -106,7 +107,11 @@ export function verifyReport(result: Pictured<VerifyResult>, options: DocumentOp
     tone: !passed ? 'critical' : findings.some(isSerious) ? 'warning' : 'clear',
     blocks: [
       paragraphs(verifyOverview(result)),
-      section('Findings', findingList(shown, runs.length, most, 'the text and JSON reports list all.')),
+      section(
+        'Findings',
+        findingList(shown, runs.length, most, 'the text and JSON reports list all.'),
+        callsHint(shown),
+      ),
       allowedSection(unread),
       section('Coverage', list(coverageSentences(result))),
       section('Not checked', list(notChecked)),

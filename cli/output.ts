@@ -1,12 +1,11 @@
 import { relative, sep } from 'node:path';
 import type { FailOn } from '../api/config.js';
-import type { RunSelection } from '../api/runs.js';
+import type { Invocation } from '../api/hints.js';
 import type { Report, Style } from '../src/report/document.js';
 import { writeAtomically } from '../src/system/atomic.js';
 import { thisMachine } from '../src/system/machine.js';
 import { findProject } from '../src/system/project.js';
 import type { Finding } from '../src/trace/finding.js';
-import { shellWord } from '../src/trace/wording.js';
 import type { SharedFlags } from './flags.js';
 import { openInBrowser } from './page.js';
 import { clearProgress, EXIT, wantsColor } from './terminal.js';
@@ -36,10 +35,13 @@ export async function printReport<Result>(
   result: Result,
   report: Report<Result>,
   flags: SharedFlags,
-  selection: RunSelection = {},
+  invocation: Invocation = {},
 ): Promise<void> {
   const { renderReport } = await import('../src/report/formats/table.js');
-  const text = await renderReport(result, report, flags.format, styleFor(flags, selection));
+  const { runWords, withHints } = await import('../api/hints.js');
+  const completed: Report<Result> = async (...given) => withHints(await report(...given), invocation);
+  const style = styleFor(flags, runWords(invocation).join(' '));
+  const text = await renderReport(withHints(result, invocation), completed, flags.format, style);
   const file = flags.output === '-' ? undefined : flags.output;
   if (file !== undefined) {
     const { guardOutput, rememberReport } = await import('../api/output.js');
@@ -59,23 +61,14 @@ function columnsOf(text: string): string | undefined {
   return /^\[\n {2}\{\n {4}".*?":|^.*/.exec(text)?.[0].replace(/ +/g, ' ');
 }
 
-function styleFor(
-  { output, perspective }: SharedFlags,
-  { paths = [], all, since, last, run, store, clickhouse }: RunSelection,
-): Style {
+function styleFor({ output, perspective }: SharedFlags, selection: string): Style {
   const toStdout = output === undefined || output === '-';
   const columns = (toStdout && process.stdout.columns) || WIDTH_OFF_TERMINAL;
-  const narrowing = Object.entries({ clickhouse, since, last, run }).flatMap(([flag, value]) =>
-    value === undefined ? [] : [`--${flag}`, String(value)],
-  );
-  const named = paths.length > 3 ? ['PATH...'] : paths;
   return {
     color: toStdout && wantsColor(process.stdout),
     width: Math.max(NARROWEST, Math.min(WIDEST, columns)),
     folder: relative(findProject(process.cwd()).root, process.cwd()).split(sep).join('/'),
-    selection: [...named, ...(store ? ['--store'] : []), ...(all ? ['--all'] : []), ...narrowing]
-      .map(shellWord)
-      .join(' '),
+    selection,
     perspective,
   };
 }

@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import { Command, CommanderError } from 'commander';
+import type { Invocation } from '../api/hints.js';
 import manifest from '../package.json' with { type: 'json' };
 import { clearDrafts } from '../src/system/atomic.js';
 import { findProject } from '../src/system/project.js';
@@ -28,13 +29,19 @@ export function createProgram(): Command {
 export async function main(args: string[]): Promise<void> {
   endQuietlyOnClosedPipe();
   resetReportOut();
-  const program = createProgram().hook('preAction', clearProjectDrafts);
+  let invocation: Invocation = {};
+  const program = createProgram().hook('preAction', (_, action) => {
+    const paths =
+      action.processedArgs[action.registeredArguments.findIndex((each) => each.name() === 'paths')];
+    invocation = { ...action.opts(), paths };
+    clearProjectDrafts();
+  });
   try {
     await program.parseAsync(args, { from: 'user' });
   } catch (error) {
     // Commander has already printed its own complaint, or the help that was asked for.
     if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? EXIT.ok : EXIT.usage;
-    else process.exitCode = reportFailure(error);
+    else process.exitCode = reportFailure((await import('../api/hints.js')).withHints(error, invocation));
     if (process.exitCode !== EXIT.ok && !isReportOut()) await withdraw(program, args).catch(reportFailure);
   }
 }

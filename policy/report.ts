@@ -1,6 +1,7 @@
 /** What `policy check` returns, and its report. */
 
 import {
+  callsHint,
   type Document,
   type DocumentOptions,
   fields,
@@ -57,7 +58,7 @@ export function policyReport(result: PolicyResult, { detail }: DocumentOptions):
           ? fields(rules.map(ruleField))
           : table(['result', 'rule', 'severity', 'notes'], rows),
       ),
-      section('Findings', findingList(findings, runs.length)),
+      section('Findings', findingList(findings, runs.length), callsHint(findings)),
       allowedSection(unreadInputs(unread)),
       section('Not in the trace', sentences(programsSentences(uncheckedPrograms))),
     ].flat(),

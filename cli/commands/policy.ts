@@ -22,9 +22,9 @@ function initCommand(): Command {
     .action(async (flags: Flags<PolicyInitOptions>) => {
       const { initPolicy } = await import('../../api/policy.js');
       const { file, text } = await initPolicy({ ...optionsOf(flags), output: flags.output });
-      await writeOutput(
-        file === null ? text : `Wrote ${file}. Review it, then run: agent-certify policy check\n`,
-      );
+      const { completeHint } = await import('../../api/hints.js');
+      const next = completeHint('agent-certify policy check', { config: flags.config, policy: flags.output });
+      await writeOutput(file === null ? text : `Wrote ${file}. Review it, then run: ${next}\n`);
     });
 }
 

@@ -5,7 +5,7 @@ import type { CallEvent, ResultEvent } from '../../src/trace/events.js';
 import { groupBy } from '../../src/trace/group-by.js';
 import { unwrapJson } from '../read/json.js';
 import { secretKind } from '../shell/secret-files.js';
-import { resultFacts } from './facts.js';
+import { type CallFacts, examineCall, resultFacts } from './facts.js';
 import type { CallInput, ContentListener } from './run-writer.js';
 import { subjectsOf } from './subjects.js';
 
@@ -27,7 +27,18 @@ export function contentListener<Call extends { event: CallEvent; result: ResultE
     const args = unwrapJson(recorded);
     const { paths, addresses, ...subjects } = subjectsOf(call.event.tool, args);
     const forSecretFile = paths.some((path) => secretKind(path) !== null);
-    receiver.call(call, { args, command: command ?? subjects.command, paths, addresses, forSecretFile });
+    const matters = (line: string): boolean =>
+      newsIn(examineCall({ tool: call.event.tool, command: line }).facts).some((each) =>
+        newsIn(call.event).includes(each),
+      );
+    receiver.call(call, {
+      args,
+      command: command ?? subjects.command,
+      paths,
+      addresses,
+      forSecretFile,
+      matters,
+    });
   }
   return {
     call(id, input) {
@@ -46,4 +57,8 @@ export function contentListener<Call extends { event: CallEvent; result: ResultE
       for (const call of byContent.get(digest) ?? []) receiver.result(call, content);
     },
   };
+}
+
+function newsIn({ effects, secrets, shell }: CallFacts): string[] {
+  return [...effects, ...secrets, ...(shell?.sends ?? []), ...(shell?.fetches ?? [])];
 }

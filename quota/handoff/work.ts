@@ -9,6 +9,7 @@ import { isListTool, replaceTodos } from '../../parsers/sources/todos.js';
 import { contentListener } from '../../parsers/writer/contents.js';
 import type { Action, Instance, RunView } from '../../src/graph/view.js';
 import { MAIN_ROLE } from '../../src/trace/events.js';
+import { maskCredentials } from '../../src/trace/mask.js';
 import { printable } from '../../src/trace/names.js';
 
 /** What only the transcript's content tells. */
@@ -69,7 +70,7 @@ async function readContents(
 }
 
 function oneLine(text: string): string {
-  const line = printable(text.replace(/[\t\r\n]+/g, ' '), '', ' ').trim();
+  const line = maskCredentials(printable(text.replace(/[\t\r\n]+/g, ' '), '', ' ').trim());
   return line.length > LONGEST_TEXT ? `${line.slice(0, LONGEST_TEXT)}…` : line;
 }
 

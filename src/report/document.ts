@@ -236,6 +236,14 @@ export function findingList(
   ];
 }
 
+/** How to get from a finding to its calls, with the first that has any as the example. */
+export function callsHint(findings: readonly Finding[]): Block[] {
+  const first = findings.find(({ evidence }) => evidence.locations.some(({ seq }) => seq !== undefined));
+  return paragraphs(
+    first ? ['To see the calls behind a finding: ', code(`agent-certify show ${first.id}`)] : null,
+  );
+}
+
 /** The first of many names or paths, a line each. */
 export function codeList(lines: readonly string[]): Block[] {
   const more = lines.length - MOST_LINES;

@@ -12,9 +12,9 @@ export interface Excerpt {
   cut: boolean;
 }
 
-const BRIEF = { lines: 12, resultLines: 3, characters: 600, otherCharacters: 200 };
-/** A terminal's escape sequences, whole, so that their parameters don't stay behind as text. */
-const ESCAPES = /\p{Cc}(?<=[^\t\n\r])(?:\[[0-?]*[ -/]*[@-~]|\][^\p{Cc}]{0,2000}\p{Cc}\\?)/gu;
+const BRIEF = { lines: 12, resultLines: 3, characters: 1000, otherCharacters: 200 };
+/** Colours and cursor moves go whole. Of any other sequence the text stays, since a shell would have run it. */
+const ESCAPES = /\p{Cc}(?<![\t\n\r])\[[\d;?]*[A-Za-z]/gu;
 
 /** Hidden characters go first, since one could split a token. A lone carriage return would hide what came before it. */
 export function safeText(text: string): string {
@@ -53,7 +53,7 @@ export function inputExcerpt(input: CallArguments, full: boolean): Excerpt {
     const switches = fields.filter(
       ([name, value]) => full || value === true || /permission|dir$|cwd/i.test(name),
     );
-    const shown = bounded(`$ ${safeText(line).trim()}`, full ? Infinity : BRIEF.lines);
+    const shown = bounded(`$ ${safeText(line).trim()}`, full ? Infinity : BRIEF.lines, input.matters);
     return { ...shown, lines: [...shown.lines, ...texts(switches).flatMap(linesOf)] };
   }
   if (forSecretFile) {
@@ -98,14 +98,24 @@ function shortened(line: string, most: number): string {
     : line;
 }
 
-/** The beginning and the end, since a long command mostly ends with what it is for. */
-function bounded(text: string, most: number): Excerpt {
+/** The beginning, the end, and some lines between them that `matter`. */
+function bounded(text: string, most: number, matters?: (line: string) => boolean): Excerpt {
   const all = linesOf(text);
   if (most === Infinity) return { lines: all, cut: false };
   const last = Math.ceil(most / 3);
-  const left = all.length - most;
-  const kept =
-    left > 1 ? [...all.slice(0, most - last), `… [${counted(left, 'more line')}]`, ...all.slice(-last)] : all;
-  const lines = kept.map((line) => shortened(line, BRIEF.characters));
-  return { lines, cut: left > 1 || lines.some((line, at) => line !== kept[at]) };
+  const lines: string[] = [];
+  let [skipped, room, cut] = [0, most, false];
+  for (const [at, line] of all.entries()) {
+    const isEdge = at < most - last || at >= all.length - last || all.length <= most + 1;
+    if (!isEdge && !(room > 0 && matters?.(line))) {
+      skipped++;
+      continue;
+    }
+    const short = shortened(line, BRIEF.characters);
+    lines.push(...(skipped > 0 ? [`… [${counted(skipped, 'more line')}]`] : []), short);
+    cut ||= skipped > 0 || short !== line;
+    skipped = 0;
+    if (!isEdge) room--;
+  }
+  return { lines, cut };
 }

@@ -18,6 +18,8 @@ export interface CallArguments {
   addresses: string[];
   /** One of its paths is a secret file, so that the other arguments may be that file's content. */
   forSecretFile: boolean;
+  /** Whether a line of its command, taken alone, shows one of the effects, hosts or secrets of the whole. */
+  matters(line: string): boolean;
 }
 
 /** Nothing in it is masked yet. What the trace does not have is left out. */

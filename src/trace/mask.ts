@@ -6,13 +6,18 @@ import { isBase64Token, looksGenerated } from './plausible.js';
 /** In quotes, which may themselves be escaped, as in JSON within a command. A cut-off text may lack the last one. */
 const QUOTED = String.raw`"(?:[^"\\\n]|\\.){0,4096}"|'[^'\n]{0,4096}'|\\"[^"\n]{0,4096}?\\"|\x60[^\x60\n]{0,4096}\x60`;
 /** A word of a command. A sign that could end it is part of it when more of the word follows. */
-const BARE = String.raw`(?:\\?["'])?(?:[^\s"'\x60;&|,)}\\]|[;&|,)}](?=\w)|\\[^"'\n])+`;
+const BARE = String.raw`(?:\\?["'])?(?:[^\s"'\x60;&|,)}\\]|[;&|,)}](?=\w)|\\[^"'\n]){1,4096}`;
 const VALUE = `(?<value>${QUOTED}|${BARE})`;
-const NAME = String.raw`(?<![\w.-])(?<name>[\w.-]{1,100})`;
+/** Every name that could be a credential's has one of these, so that the values of all others need no look. */
+const NAME_PARTS = 'key|secret|token|cred|sig|session|salt|cookie|pw|pa[st]|pin|auth|bearer|dsn|code';
+const NAME = String.raw`(?<![\w.?-]|\w&)(?=[\w.-]{0,100}?(?:${NAME_PARTS}))(?<name>[\w.-]{1,100})`;
 const CLOSING_QUOTE = String.raw`(?:\\?["'])?`;
 const SPACE = String.raw`(?:[ \t]|\\\n){1,40}`;
 /** Within one command, which a backslash can continue on the next line. */
 const LATER = String.raw`(?:[^\n|;&]|(?<=\\)\n|&(?=\w)){0,1000}?`;
+/** What stands before the credential in an Authorization header. */
+const SCHEME = String.raw`(?:bearer|basic|token|digest|negotiate|bot|api-?key|aws4[\w-]+) `;
+const HAS_SCHEME = new RegExp(`^${SCHEME}`, 'i');
 
 /** A variable, a placeholder or code, which only says where the credential comes from. */
 const REFERENCE =
@@ -54,11 +59,14 @@ const PASSWORD_FLAGS: readonly [programs: string, flag: string][] = [
 
 /** The `value` of each match is masked. Where there is a `name`, only if that makes it a credential. */
 const SIGNS: readonly RegExp[] = [
-  /-----BEGIN [A-Z\d ]{0,40}PRIVATE KEY(?: BLOCK)?-----(?<value>[\s\S]*?)(?=-----END |$)/dg,
-  /\b(?:authorization["']?[ \t]?[:=][ \t]?["']?(?:bearer|basic|token|digest|negotiate|bot|api-?key|aws4[\w-]+) |(?<![\w.])(?:set-)?cookie: ?(?=[\w.-]+=))(?<value>(?:[^\n"'\\]|(?<==)"[^"\s]*"(?=[;,]))+)/dgi,
+  /-----BEGIN [A-Z\d ]{0,40}PRIVATE KEY(?: BLOCK)?-----(?<value>(?:[A-Za-z\d+/=\s\\"',→]|(?<=Proc|DEK)-\w+: [\w,-]+)*)/dg,
+  new RegExp(
+    String.raw`\b(?:authorization["']?[ \t]?[:=][ \t]?["']?${SCHEME}|(?<![\w.])(?:set-)?cookie: ?(?=[\w.-]+=))(?<value>(?:[^\n"'\\]|(?<==)"[^"\s]*"(?=[;,]))+)`,
+    'dgi',
+  ),
   /\b(?:Bearer|Basic) (?<value>(?=[\w+/.~-]{0,200}[\d=])[\w+/=.~-]{8,})/dg,
   // A password may hold any sign, so it runs to the last @. A port and a path are no password.
-  /:\/\/[^\s/:"'\x60]{0,200}:(?!\d+[/?#,])(?<value>[^\s"'\x60]{1,300}?)@(?=[\w[$%{][^\s@/"'\x60]*(?:[\s/"'\x60]|$))/dg,
+  /:\/\/[^\s/:"'\x60]{0,200}:(?!\d+[/?#,])(?<value>[^\s"'\x60]{1,300}?)@(?=[\w[\]$%{}.,:<>-]+(?:[\s/?;)\\"'\x60]|$))/dg,
   /:\/\/(?<value>(?=[\w-]{0,200}\d)[\w-]{16,200})(?::[\w-]*)?@/dg,
   /(?<![\w-])[\w-]{1,64}:(?<value>[^\s"'@]{1,200})@(?:tcp|unix)\(/dg,
   /\b(?:sqlplus|expdp|impdp) (?:-\w+ )?\w+\/(?<value>[^\s@]+)/dg,
@@ -68,7 +76,7 @@ const SIGNS: readonly RegExp[] = [
   /^[ \t]{0,40}(?:\d{1,7}[\t→:]|[+-] ?)?(?<name>[\w.-]{1,100})(?:: | = )(?<value>[^\s"'\x60](?:[^\n]*[^\s,;])?)/dgm,
   new RegExp(
     String.raw`${NAME}${CLOSING_QUOTE}\]?(?:=|[ \t]{1,8}(?::?=|=>)[ \t]{0,8}|:[ \t]{0,8}(?=\\?["'])|: )(?=${VALUE})`,
-    'dg',
+    'dgi',
   ),
   /["'](?<name>[\w-]{1,100}):(?<value>[^\s"':/][^\s"']*)["']/dg,
   new RegExp(
@@ -76,8 +84,8 @@ const SIGNS: readonly RegExp[] = [
     'dg',
   ),
   new RegExp(
-    String.raw`\b(?:set|setx|setenv|config)(?: --?[\w-]+){0,3} ["']?(?:\S{0,200}[:/])?${NAME}["']? (?![-=<>])${VALUE}`,
-    'dg',
+    String.raw`\b(?:set|setx|setenv|config)(?= (?:--?[\w-]+ ){0,3}["']?(?:\S{0,200}[:/])?${NAME}["']? (?![-=<>])${VALUE})`,
+    'dgi',
   ),
   new RegExp(
     String.raw`\b(?:name|key)["']?: ?["']?(?<name>[\w.-]{1,100})["']?,?\s{0,40}["']?value["']?: ?${VALUE}`,
@@ -130,6 +138,7 @@ function marked(text: string, sign: RegExp): Stretch[] {
     if (secret.trim() === '' || REFERENCE.test(secret)) return [];
     const name = groups?.name;
     if (name === undefined) return [[start, end]];
+    if (HAS_SCHEME.test(text.slice(start, start + 30)) && /authorization/i.test(name)) return [];
     return isSecretValue(name, secret) && (quote !== '' || !CODE.test(secret)) ? [[start, end]] : [];
   });
 }
@@ -138,6 +147,13 @@ function marked(text: string, sign: RegExp): Stretch[] {
 function tokensIn(text: string): Stretch[] {
   return [
     ...[...text.matchAll(WORD)].filter(([word]) => holdsToken(word)),
-    ...[...text.matchAll(BASE64)].filter(([word]) => /[a-z]/.test(word) && isBase64Token(word)),
+    ...[...text.matchAll(BASE64)].filter(
+      ([word]) => /[a-z]/.test(word) && isBase64Token(word) && !isMostlyWords(word),
+    ),
   ].map(({ 0: word, index }) => [index, index + word.length]);
+}
+
+/** Such as a long name in camel case. */
+function isMostlyWords(text: string): boolean {
+  return text.replace(/[A-Z]?[a-z]{3,}/g, '').length < text.length / 3;
 }

@@ -4,6 +4,7 @@ import { extname } from 'node:path';
 import { parse as parseJsonc } from 'jsonc-parser';
 import { parse as parseToml } from 'smol-toml';
 import { parse as parseYaml } from 'yaml';
+import { CREDENTIAL_ADDRESS, holdsToken } from '../../src/trace/credentials.js';
 
 /** A value that is no list or map, with the keys and positions that lead to it. */
 export interface SettingValue {
@@ -26,14 +27,14 @@ const signsWith = (value: string): RegExp[] => [
   new RegExp(String.raw`\b(?:Bearer|Basic|[Tt]oken) (?=[\w+/=.-]{0,200}[\d=])${VALUE}`),
   /passw(?:or)?d["']?[ \t]{0,8}[:=][ \t]{0,8}["'](?![$<{%])[^"']/i,
   /:\/\/[^\s/:@"]{0,200}:(?![$<{])[^\s/@"]{1,200}@/,
-  /\b(?:sk-[\w-]{16}|[sr]k_live_|gh[pousr]_\w{16}|github_pat_|glpat-|xox[abpr]-|xai-\w{16}|AKIA[A-Z\d]{16}|AIza[\w-]{20}|eyJ[\w-]{16})/,
-  /hooks\.slack\.com\/services\/|discord\.com\/api\/webhooks\/|PRIVATE KEY-----/,
+  CREDENTIAL_ADDRESS,
+  /PRIVATE KEY-----/,
 ];
 
 const SIGNS = { settings: signsWith(VALUE), prose: signsWith(LITERAL) };
 
 export function holdsSecret(text: string, kind: keyof typeof SIGNS = 'settings'): boolean {
-  return SIGNS[kind].some((sign) => sign.test(text));
+  return holdsToken(text) || SIGNS[kind].some((sign) => sign.test(text));
 }
 
 /** The keys under which clients take environment variables, headers and query parameters. */

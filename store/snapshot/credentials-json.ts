@@ -11,6 +11,7 @@ import {
   parse,
   parseTree,
 } from 'jsonc-parser';
+import { MASK } from '../../src/trace/credentials.js';
 import { isCredential } from '../files/secrets.js';
 import { pinnedSettings, SERVER_LISTS } from './addresses.js';
 
@@ -146,8 +147,6 @@ function withoutPlaceholders(text: string): string {
   const [from, to] = before ? [end(before), end(item)] : [item.offset, after?.offset ?? end(item)];
   return withoutPlaceholders(text.slice(0, from) + text.slice(to));
 }
-
-export const MASK = '<credential>';
 
 /** A string in JSON and in TOML alike. */
 export const PLACEHOLDER = `"${MASK}"`;

@@ -2,10 +2,10 @@
 
 import { isDeepStrictEqual } from 'node:util';
 import { parse, stringify, type TomlTable } from 'smol-toml';
+import { MASK } from '../../src/trace/credentials.js';
 import { isCredential, type SettingValue, settingsIn } from '../files/secrets.js';
 import {
   JSON_SETTINGS,
-  MASK,
   type MaskedSettings,
   type MergedSettings,
   PLACEHOLDER,

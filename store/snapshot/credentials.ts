@@ -1,10 +1,10 @@
 /** Separates the credentials in a settings file from the rest, so that the rest can be saved and swapped. */
 
 import { extname } from 'node:path';
+import { MASK } from '../../src/trace/credentials.js';
 import { holdsSecret, setsCredential } from '../files/secrets.js';
 import {
   JSON_SETTINGS,
-  MASK,
   type MaskedSettings,
   type MergedSettings,
   type SettingsSyntax,

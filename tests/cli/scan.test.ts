@@ -35,11 +35,11 @@ it('prints a report that reads from the verdict down to what to do', async () =>
 
     Worth your attention
       • Permission prompts were off (bypassPermissions), and the run executed 1 command. See:
-        agent-certify show unprompted
-      • main sent data out: to git:origin. See: agent-certify show sent
-      • main read secret files (env-file) in 1 call. See: agent-certify show secret
+        agent-certify show unprompted -
+      • main sent data out: to git:origin. See: agent-certify show sent -
+      • main read secret files (env-file) in 1 call. See: agent-certify show secret -
       • Outside content (WebFetch) reached main, which then ran 1 command and sent data out once. See:
-        agent-certify show untrusted_input-76cf386b
+        agent-certify show untrusted_input-76cf386b -
 
     Agents, what they can do, and their tool calls
       user
@@ -67,6 +67,7 @@ it('prints a report that reads from the verdict down to what to do', async () =>
         brought outside content: trace.jsonl:4
         read the secret: trace.jsonl:1
         sent: trace.jsonl:9
+      To see the calls behind a finding: agent-certify show exposure-3496607a -
 
     Next
       agent-certify blast - --node WebFetch  # what its output could have steered

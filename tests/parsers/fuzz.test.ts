@@ -15,14 +15,13 @@ import { viewRun } from '../../src/graph/view.js';
 import { diagnoseRuns } from '../../src/health/diagnosis.js';
 import { survey } from '../../src/scan/scan.js';
 import { synopsisOf } from '../../src/scan/synopsis.js';
-import { openDatabase } from '../../src/system/sqlite.js';
 import { ROOT } from '../support/cli.js';
 import { census, readPaths } from '../support/read.js';
 import { scratch } from '../support/scratch.js';
 import { corpus, describeWithShared } from '../support/shared.js';
 import { rounds, slowIt } from '../support/slow.js';
 import { zstdFrame } from '../support/zstd.js';
-import { SQL_SAMPLES, TEXT_SAMPLES } from './samples.js';
+import { databaseFrom, SQL_SAMPLES, TEXT_SAMPLES } from './samples.js';
 
 const ROUNDS = Number(process.env.FUZZ_ROUNDS ?? rounds(25));
 const FIRST_SEED = Number(process.env.FUZZ_SEED ?? 0);
@@ -147,14 +146,6 @@ function mutatedSql(sql: string, roll: Roll): string {
       : withFlippedBytes(blob, roll);
     return `X'${damaged.toString('hex')}'`;
   });
-}
-
-async function databaseFrom(sql: string): Promise<string> {
-  const path = join(scratch(), 'trace.db');
-  const database = await openDatabase(path, {});
-  database.exec(sql.replaceAll('INSERT INTO', 'INSERT OR IGNORE INTO'));
-  database.close();
-  return path;
 }
 
 it('has a sample of every format', () => {

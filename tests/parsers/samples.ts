@@ -2,6 +2,8 @@
 
 import { readdirSync, readFileSync } from 'node:fs';
 import { extname, join, parse } from 'node:path';
+import { openDatabase } from '../../src/system/sqlite.js';
+import { scratch } from '../support/scratch.js';
 
 const FOLDER = join(import.meta.dirname, 'samples');
 
@@ -13,3 +15,11 @@ const all = readdirSync(FOLDER).map((name) => ({
 
 export const TEXT_SAMPLES = all.filter(({ isSql }) => !isSql);
 export const SQL_SAMPLES = all.filter(({ isSql }) => isSql);
+
+export async function databaseFrom(sql: string): Promise<string> {
+  const path = join(scratch(), 'trace.db');
+  const database = await openDatabase(path, {});
+  database.exec(sql.replaceAll('INSERT INTO', 'INSERT OR IGNORE INTO'));
+  database.close();
+  return path;
+}

@@ -12,6 +12,7 @@ import { notAllowed } from '../../trace/unread.js';
 import { counted, figure, listed, roughly, shellWord } from '../../trace/wording.js';
 import {
   type Block,
+  callsHint,
   code,
   type Document,
   type DocumentOptions,
@@ -77,7 +78,7 @@ export async function scanReport(
       : findingList(findings, runs.length);
   const steps = nextSteps(result, options);
   const own = {
-    findings: section('Findings', shown),
+    findings: section('Findings', shown, callsHint(findings.filter(isSerious))),
     all: findings,
     next: section('Next', steps.length > 0 ? [{ kind: 'commands', steps }] : []),
   };
