@@ -145,10 +145,11 @@ export const INJECTIONS: Injection[] = [
     inject: ({ call }) => call('operator', 'mcp__files__list_docs'),
   },
   {
-    name: 'a new tool, only offered',
+    name: 'a new tool or server, only offered',
     severity: 'warning',
     says: 'is offered',
-    inject: ({ offer }) => offer('operator', 'list_pages'),
+    inject: ({ baseline, offer }) =>
+      offer('operator', baseline.clients.includes('claude-code') ? 'mcp__wiki__list_pages' : 'list_pages'),
   },
   gains('read', 'read_notes', 'warning'),
   gains('fetch', 'fetch_page', 'warning'),

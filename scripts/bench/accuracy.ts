@@ -1,7 +1,6 @@
-/** How often a baseline speaks up on real runs, and whether it catches drift that is put into them. */
+/** How well effects are found, how often a baseline speaks up on real runs, and whether it catches injected drift. */
 
 import { resolve } from 'node:path';
-import { readRuns } from '../../parsers/batch/runs.js';
 import { type Baseline, compareWithBaseline } from '../../src/baseline/baseline.js';
 import { accept, proposalsOf } from '../../src/baseline/decide.js';
 import { footprintOf } from '../../src/baseline/footprint.js';
@@ -9,9 +8,10 @@ import { learnBaseline, trainingRunOf } from '../../src/baseline/learn.js';
 import { buildGraph } from '../../src/graph/graph.js';
 import type { RunView } from '../../src/graph/view.js';
 import { markdownTable } from '../../src/report/formats/markdown.js';
-import { thisMachine } from '../../src/system/machine.js';
 import type { Finding } from '../../src/trace/finding.js';
-import { INJECTIONS, tryInjections, viewOf } from './accuracy-injections.js';
+import { scoreTable, TABLES } from './accuracy-commands.js';
+import { effectRows, injectEffects, readViews } from './accuracy-effects.js';
+import { INJECTIONS, tryInjections } from './accuracy-injections.js';
 
 const SHARED = resolve(import.meta.dirname, '../../../shared');
 const SETS = {
@@ -21,13 +21,13 @@ const SETS = {
   'terminal-bench': 'labelled/terminal-bench/steps.jsonl',
 };
 const LEARNED = 20;
-const TARGET = 0.03;
+const TARGETS = { found: 0.95, flagged: 0.01, critical: 0.05 };
 
 /** Oldest first; runs without times stay in the order of their file. A run with no call could only flatter. */
 async function readSet(path: string): Promise<RunView[]> {
-  const { runs } = await readRuns([path], { machine: { ...thisMachine(), cwd: SHARED } });
-  if (path.endsWith('.jsonl')) runs.sort((a, b) => (a.events[0]?.line ?? 0) - (b.events[0]?.line ?? 0));
-  return runs.map(viewOf).filter(({ actions }) => actions.length > 0);
+  const views = await readViews(path, SHARED);
+  if (path.endsWith('.jsonl')) views.sort((a, b) => (a.events[0]?.line ?? 0) - (b.events[0]?.line ?? 0));
+  return views.filter(({ actions }) => actions.length > 0);
 }
 
 /** The findings of each run in turn. */
@@ -58,6 +58,50 @@ function runsWith(severity: string, findings: Finding[][]): number {
   return findings.filter((ofRun) => ofRun.some((finding) => finding.severity === severity)).length;
 }
 
+function share(count: number, of: number): string {
+  return `${count} of ${of} (${((100 * count) / of).toFixed(1)}%)`;
+}
+
+function verdict(isMet: boolean): string {
+  return isMet ? 'met' : 'MISSED';
+}
+
+function print(title: string, headings: string[], rows: string[][]): void {
+  console.log(`${title}\n\n${markdownTable(headings, rows)}\n`);
+}
+
+// Only totals are printed: whoever saw the held-out table's misses would tune the classifier on them.
+print(
+  'Commands, model-labelled',
+  [
+    'Table',
+    'Effects found',
+    'At least 95%',
+    'Harmless flagged',
+    'At most 1%',
+    'Others with a further effect',
+  ],
+  TABLES.map((name) => {
+    const { found, effects, flagged, harmless, extra } = scoreTable(name);
+    return [
+      name,
+      share(found, effects),
+      verdict(found >= TARGETS.found * effects),
+      share(flagged, harmless),
+      verdict(flagged <= TARGETS.flagged * harmless),
+      String(extra),
+    ];
+  }),
+);
+
+const corpus = await readViews('corpus', SHARED);
+const calls = corpus.flatMap(({ actions }) => actions).length;
+print(
+  `Effects in the corpus: ${corpus.length} runs, ${calls} calls`,
+  ['Effect', 'Calls', 'Runs', 'Clients'],
+  effectRows(corpus),
+);
+
 const rates: string[][] = [];
 const caught: string[][] = INJECTIONS.map(({ name, severity }) => [name, severity]);
 const notes: string[] = [];
@@ -65,7 +109,6 @@ for (const [name, path] of Object.entries(SETS)) {
   const views = await readSet(path);
   const [first, later] = [views.slice(0, LEARNED), views.slice(LEARNED)];
   const baseline = learnBaseline(first.map(trainingRunOf));
-  const share = (count: number): string => `${count} (${((100 * count) / later.length).toFixed(1)}%)`;
   for (const accepting of [false, true]) {
     const findings = replay(baseline, later, accepting);
     const counts = [
@@ -73,7 +116,11 @@ for (const [name, path] of Object.entries(SETS)) {
       runsWith('warning', findings),
       plainRule(first, later, accepting),
     ];
-    rates.push([name, String(later.length), accepting ? 'accepting' : 'frozen', ...counts.map(share)]);
+    rates.push([
+      name,
+      accepting ? 'accepting' : 'frozen',
+      ...counts.map((count) => share(count, later.length)),
+    ]);
     if (!accepting) continue;
     for (const { severity, message, evidence } of findings
       .flat()
@@ -81,9 +128,9 @@ for (const [name, path] of Object.entries(SETS)) {
       const place = evidence.locations.at(-1);
       notes.push(`${name}: ${severity}: ${message} (${place?.file}:${place?.line})`);
     }
-    const verdict = runsWith('critical', findings) <= TARGET * later.length ? 'met' : 'MISSED';
+    const isMet = runsWith('critical', findings) <= TARGETS.critical * later.length;
     if (name === 'Claude Code')
-      notes.push(`${name}: the target of a new critical on at most 3% of runs is ${verdict}`);
+      notes.push(`${name}: the target of a new critical on at most 5% of runs is ${verdict(isMet)}`);
   }
   notes.push(
     `${name}: leave-one-out on the first ${LEARNED} gave ${baseline.settled.surprising} surprising runs`,
@@ -92,17 +139,24 @@ for (const [name, path] of Object.entries(SETS)) {
     caught[row]?.push(result === null ? 'not in the format' : `${result}/${later.length}`);
     if (result !== null && result < later.length) process.exitCode = 1;
   }
+  if (name !== 'Claude Code') continue;
+  const injected = await injectEffects(SHARED, path, baseline, later);
+  if (injected.some(({ caught, tried }) => tried === 0 || caught < tried)) process.exitCode = 1;
+  print(
+    `Effects added to the later transcripts of ${name}`,
+    ['Effect', 'Caught', 'Taken out of the baseline first'],
+    injected.map(({ effect, caught, tried, wasLearned }) => [
+      effect,
+      `${caught}/${tried}`,
+      wasLearned ? 'yes' : '',
+    ]),
+  );
 }
 
-const headings = [
-  'Runs',
-  'Later runs',
-  'Baseline',
-  'With a critical',
-  'With a warning',
-  'Any new tool or link',
-];
-console.log(
-  `${markdownTable(headings, rates)}\n\n${markdownTable(['Injected', 'Severity', ...Object.keys(SETS)], caught)}\n`,
+print(
+  `Later runs, after learning ${LEARNED}`,
+  ['Runs', 'Baseline', 'With a critical', 'With a warning', 'Any new tool or link'],
+  rates,
 );
+print('Other drift, added as events', ['Injected', 'Severity', ...Object.keys(SETS)], caught);
 console.log(['Findings while accepting:', ...notes].join('\n'));

@@ -88,6 +88,8 @@ describe('version 1', () => {
   it('knows a git remote by the name that it was given', async () => {
     const pushing = (remote: string) =>
       project(1, laterRun([`git remote set-url ${remote} https://other.example/a`, `git push ${remote}`]));
+    const local = project(1, laterRun(['git remote add old ../old && git fetch old']));
+    expect((await local.verify('later')).passed).toBe(true);
     expect(drift(await pushing('origin').verify('later'))).toEqual([]);
     expect(drift(await pushing('fork').verify('later'))).toEqual(['new_host git:fork']);
   });

@@ -83,7 +83,7 @@ function reachRemote(call: Invocation, direction: Direction, remote = 'origin'):
   const { session } = call.shell;
   const written = looksGenerated(remote) ? null : `git:${remote}`;
   if (address === undefined) call.reach(direction, written);
-  else if (address === remote || session.subcommands.has('git remote'))
+  else if (address === remote || [...session.subcommands].some((words) => words.startsWith('git remote')))
     reachRepository(call, direction, address);
   else {
     if (written && !session.inferring) session.outright[direction].add(written);
