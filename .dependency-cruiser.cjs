@@ -21,7 +21,7 @@ const SUBFOLDERS = {
     ['trace'],
   ],
   'src/report': [['formats'], ['html', 'ci'], ['documents', 'page'], ['graph'], ['.']],
-  parsers: [['batch', 'declared'], ['.'], ['sources'], ['link'], ['writer'], ['shell'], ['read']],
+  parsers: [['batch', 'declared'], ['.'], ['sources'], ['link'], ['writer'], ['shell', 'values'], ['read']],
   store: [['pack', 'snapshot', 'fleet'], ['sync'], ['stats', 'transaction'], ['.'], ['files']],
   quota: [['handoff'], ['.']],
   live: [

@@ -6,7 +6,7 @@ import { AgentCertifyError } from '../../src/trace/errors.js';
 import { cleanName } from '../../src/trace/names.js';
 import { runFeed } from '../pipeline/intake.js';
 import { type BodyEnd, Conversation, type ReplyListener } from './conversation.js';
-import { dialectOf } from './dialects.js';
+import { dialectOf } from '../../parsers/sources/messages/dialects.js';
 import { attach, catchingFaults, type MonitorOrGuard } from './guard.js';
 
 export interface AdapterOptions {

@@ -4,7 +4,7 @@ import type { RunWriter } from '../../parsers/writer/run-writer.js';
 import { forgetOldest } from '../../src/trace/collections.js';
 import { MAIN_ROLE } from '../../src/trace/events.js';
 import type { RunFeed } from '../pipeline/intake.js';
-import type { Answer, Dialect, Reply } from './dialects.js';
+import type { Answer, Dialect, Reply } from '../../parsers/sources/messages/dialects.js';
 
 /** How a body ended: as it should, because the agent stopped listening, or because the connection broke. */
 export type BodyEnd = 'whole' | 'left' | 'broken';

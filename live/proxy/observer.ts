@@ -8,7 +8,7 @@ import { LRUCache } from 'lru-cache';
 import { parseJson } from '../../parsers/read/json.js';
 import { MOST_RUNS } from '../../src/health/monitor.js';
 import { Conversation } from '../adapters/conversation.js';
-import { type Dialect, dialectOf } from '../adapters/dialects.js';
+import { type Dialect, dialectOf } from '../../parsers/sources/messages/dialects.js';
 import { catchingFaults } from '../adapters/guard.js';
 import { runFeed } from '../pipeline/intake.js';
 import type { Pipeline } from '../pipeline/pipeline.js';

@@ -4,6 +4,7 @@
  */
 
 import type { CallEvent, Event, ResponseEvent, ResultEvent } from '../../src/trace/events.js';
+import type { Marks } from '../../src/trace/flows.js';
 import type { Fragment } from '../writer/run-writer.js';
 
 interface Packed {
@@ -75,8 +76,12 @@ type CallRow = [
       'writeEffects',
       'zones',
       'outright',
+      'recipients',
+      'flows',
+      'untraced',
     ]
   >,
+  ...[given: string | null, marks: Marks | null],
 ];
 type ResultRow = [
   ...Head<'result'>,
@@ -84,6 +89,7 @@ type ResultRow = [
     ResultEvent,
     ['outcome', 'digest', 'digestFolded', 'bytes', 'durationMs', 'child', 'background', 'secrets']
   >,
+  ...[marks: Marks | null],
 ];
 type ResponseRow = [
   ...Head<'response'>,
@@ -117,6 +123,11 @@ function toRow(event: Event, placeOf: (name: string | null) => Name): Row {
       event.writeEffects,
       event.zones,
       event.outright,
+      event.recipients,
+      event.flows,
+      event.untraced,
+      event.given ?? null,
+      event.marks ?? null,
     ];
   }
   if (event.kind === 'result') {
@@ -131,6 +142,7 @@ function toRow(event: Event, placeOf: (name: string | null) => Name): Row {
       child,
       background,
       secrets,
+      event.marks ?? null,
     ];
   }
   if (event.kind !== 'response') return event;
@@ -185,6 +197,11 @@ function fromRow(row: Row, names: readonly string[], file: string): Event {
       writeEffects: shared(row[20]),
       zones: shared(row[21]),
       outright: row[22],
+      recipients: shared(row[23]),
+      flows: shared(row[24]),
+      untraced: row[25],
+      given: row[26] ?? undefined,
+      marks: row[27] ?? undefined,
     };
   }
   if (row[0] === 'result') {
@@ -206,6 +223,7 @@ function fromRow(row: Row, names: readonly string[], file: string): Event {
       child: row[13],
       background: row[14],
       secrets: shared(row[15]),
+      marks: row[16] ?? undefined,
     };
   }
   return {

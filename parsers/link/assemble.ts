@@ -8,6 +8,7 @@ import { RunIndex, runKey } from './child-sessions.js';
 import { markCopies } from './copies.js';
 import { Linker } from './linker.js';
 import { inCausalOrder } from './order.js';
+import { Tracer } from './tracer.js';
 import { fullestView, inFileOrder, type RankOf } from './views.js';
 
 /**
@@ -29,7 +30,9 @@ export function assembleRuns(fragments: Fragment[], rankOf: RankOf): Run[] {
   return drafts
     .map(({ info, streams }) => {
       const idOf = (kind: string, agent: string): string => digest(`${info.id}\0${kind}\0${agent}`);
-      return { ...info, events: inCausalOrder(info, streams, new Linker().linkAll(streams.flat(), idOf)) };
+      const events = inCausalOrder(info, streams, new Linker().linkAll(streams.flat(), idOf));
+      const tracer = new Tracer();
+      return { ...info, events: events.map((event) => tracer.take(event)) };
     })
     .filter((run) => run.events.length > 0)
     .map((run) => ({ run, head: runHead(run) }))

@@ -9,6 +9,7 @@ import { cursor } from './cursor/source.js';
 import { geminiCli } from './gemini-cli/source.js';
 import { grokCli } from './grok-cli/source.js';
 import { langgraph } from './langgraph/source.js';
+import { chatMessages } from './messages/source.js';
 import { native } from './native/source.js';
 import { openaiAgents } from './openai-agents/source.js';
 import { opencode } from './opencode/source.js';
@@ -32,6 +33,7 @@ export const SOURCES: readonly Source[] = [
   autogen,
   opentelemetry,
   langgraph,
+  chatMessages,
   crewai,
 ];
 

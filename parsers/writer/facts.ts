@@ -3,6 +3,7 @@
 import { digest, foldedDigest } from '../../src/trace/digest.js';
 import { type Effect, sortEffects, sortZones } from '../../src/trace/effects.js';
 import { type CallEvent, type Reach, type ResultEvent, SECRET_IN_ADDRESS } from '../../src/trace/events.js';
+import { remoteHosts } from '../../src/trace/flows.js';
 import { sortedUnique } from '../../src/trace/names.js';
 import { asArray, asObject, asString, type JsonObject, unwrapJson } from '../read/json.js';
 import { analyseCommand, type CommandAnalysis } from '../shell/analyse.js';
@@ -13,11 +14,13 @@ import { dropsData } from '../shell/programs/databases.js';
 import { secretKind } from '../shell/secret-files.js';
 import type { Dialect } from '../shell/session.js';
 import { createWorkspace, movedTo, type Workspace } from '../shell/workspace.js';
-import { type Subjects, subjectsOf } from './subjects.js';
+import { markArguments, recipientsOf } from '../values/arguments.js';
+import type { Depth } from '../values/sightings.js';
+import { type Subjects, subjectsOf, unwrapped } from './subjects.js';
 
 type PathFacts = Pick<CallEvent, 'secrets' | 'writeEffects' | 'zones'>;
 export type CallFacts = PathFacts &
-  Pick<CallEvent, 'args' | 'argsFolded' | 'target' | 'bytes' | 'hosts' | 'shell' | 'effects' | 'outright'>;
+  Pick<CallEvent, 'args' | 'argsFolded' | 'target' | 'bytes' | 'hosts' | 'shell' | 'effects' | 'outright' | 'recipients' | 'marks'>;
 
 export interface RecordedCall {
   tool: string;
@@ -26,12 +29,23 @@ export interface RecordedCall {
   command?: string | readonly string[] | null;
 }
 
-/** Also returns the workspace as the call leaves it. */
+export interface Examination {
+  /** False leaves out digests and sizes. */
+  digests: boolean;
+  /** False leaves out marks, so that no flow is found. */
+  marks: boolean;
+  /** The tool is a coding client's own. */
+  isBuiltIn: boolean;
+}
+
+const IN_FULL: Examination = { digests: true, marks: true, isBuiltIn: false };
+
+/** Also returns the workspace as the call leaves it, and how closely its result is to be marked. */
 export function examineCall(
   { tool, args: recorded, command: given }: RecordedCall,
   workspace: Workspace = createWorkspace(),
-  digests = true,
-): { facts: CallFacts; workspace: Workspace } {
+  { digests, marks, isBuiltIn }: Examination = IN_FULL,
+): { facts: CallFacts; workspace: Workspace; depth: Depth } {
   const args = unwrapJson(recorded);
   const subjects = subjectsOf(tool, args);
   const { paths, addresses, folder } = subjects;
@@ -55,8 +69,16 @@ export function examineCall(
     writeEffects,
     zones,
     outright: outrightOf(parsed, subjects, secrets),
+    recipients: [],
   };
-  return { facts, workspace: parsed?.workspace ?? workspace };
+  if (marks && args !== undefined && args !== null) {
+    facts.marks = markArguments({ args: unwrapped(args), command: line, facts, isBuiltIn, digests });
+    facts.recipients = recipientsOf(facts.marks);
+  }
+  const named = typeof line === 'string' ? line : (line ?? paths).join(' ');
+  const isCode = isBuiltIn && remoteHosts(facts).length === 0 && !OUTSIDE_TOOL.test(tool) && !DOCUMENT.test(named);
+  const depth = { words: !isCode, isSecretRead: secrets.length > 0 };
+  return { facts, workspace: parsed?.workspace ?? workspace, depth };
 }
 
 function outrightOf(parsed: CommandAnalysis | null, { paths }: Subjects, secrets: string[]): Reach | null {
@@ -67,6 +89,13 @@ function outrightOf(parsed: CommandAnalysis | null, { paths }: Subjects, secrets
     [outright.fetches, outright.sends, outright.secrets].join(' ') === [fetches, sends, secrets].join(' ');
   return isAll ? null : outright;
 }
+
+/**
+ * Source code and the output of commands are most of a coding client's log, and are marked only for addresses and
+ * secrets. These are marked word by word.
+ */
+const OUTSIDE_TOOL = /web|fetch|browser|url|mcp|^ask|question|input/i;
+const DOCUMENT = /\.(?:md|mdx|txt|rst|adoc|eml|html?|pdf|docx)(?![\w.])/i;
 
 const ONLY_BASH = /<<[-'"\w ]|[;\n]\s*(?:then|do|fi|done)(?:\s|$)|(?:^|[;&\n] ?)export \w+=|\/dev\/null/;
 const ONLY_POWERSHELL = /^\s*(?:\$[\w:]+ = |(?:Get|Set|New|Remove|Invoke|Start|Copy|Move|Add)-[A-Z])/;

@@ -1,3 +1,4 @@
+import { forgetOldest } from '../../src/trace/collections.js';
 import { digest } from '../../src/trace/digest.js';
 import {
   callKey,
@@ -13,9 +14,10 @@ import {
 import { looserMode } from '../../src/trace/modes.js';
 import { cleanName, mcpServerOf, sortedUnique } from '../../src/trace/names.js';
 import { calledName, givenName } from '../../src/trace/plausible.js';
-import type { Aspect, RunInfo } from '../../src/trace/run.js';
+import { type Aspect, isCodingClient, type RunInfo } from '../../src/trace/run.js';
 import { UNKNOWN_TOKENS } from '../../src/trace/tokens.js';
 import { asObject, textOf } from '../read/json.js';
+import { type Depth, markGiven, markResult } from '../values/sightings.js';
 import { examineCall, resultFacts, secretsShown } from './facts.js';
 import { printsLines } from './subjects.js';
 import { type WorkspaceKeeper, Workspaces } from './workspaces.js';
@@ -119,6 +121,8 @@ export interface ContentListener {
 
 type Base = Pick<Event, 'id' | 'seq' | 'time' | 'agent' | 'file' | 'line' | 'copied'>;
 
+const MOST_AWAITED = 512;
+const NO_MARKS = { given: undefined, marks: undefined };
 const SEARCHES = /^([ef]?grep|rg|ag|ack|findstr|select-string)$/;
 
 /** A hook's payload has the output in an object. */
@@ -134,6 +138,8 @@ export interface WriterOptions {
   listener?: ContentListener;
   /** False leaves out digests, sizes and made-up ids, for a reader that is in a hurry and looks at none of them. */
   digests?: boolean;
+  /** Whether events get the marks by which flows are found. Default: as `digests`. */
+  marks?: boolean;
   /** For a reader that sees one call at a time, and remembers the earlier ones itself. */
   workspaces?: WorkspaceKeeper;
 }
@@ -148,19 +154,23 @@ export class RunWriter {
   readonly #repeats: Map<string, number> | null;
   readonly #listener: ContentListener | undefined;
   readonly #digests: boolean;
+  readonly #marks: boolean;
   readonly #workspaces: WorkspaceKeeper;
-  /** The searches that wait for their results. */
-  readonly #searches = new Set<string>();
+  /** How to read the results that calls wait for. */
+  readonly #awaited = new Map<string, Depth & { isSearch: boolean }>();
+  /** The marks of instructions that no event has taken yet. */
+  #given = '';
   #root: string | null = null;
 
   constructor(
     file: string,
     run: RunInfo,
     live = false,
-    { listener, digests = true, workspaces }: WriterOptions = {},
+    { listener, digests = true, marks = digests, workspaces }: WriterOptions = {},
   ) {
     this.#workspaces = workspaces ?? new Workspaces();
     this.#digests = digests;
+    this.#marks = marks;
     this.#listener = listener;
     this.#repeats = live || !digests ? null : new Map();
     this.fragment = { file, run, parentRun: null, events: [], clues: {} };
@@ -177,8 +187,15 @@ export class RunWriter {
     if (missing) run.missing = sortedUnique([...run.missing, ...missing]);
   }
 
-  prompt(at: At): void {
-    this.#add({ kind: 'prompt', ...this.#base('prompt', at) });
+  /** `said` is the person's text, where the format has it. */
+  prompt(at: At, said?: unknown): void {
+    this.instruct(said);
+    this.#add({ kind: 'prompt', ...this.#base('prompt', at), ...this.#takeGiven() });
+  }
+
+  /** For what people have told the agents other than in a prompt, such as a system message. No flow starts with its values. */
+  instruct(said: unknown): void {
+    if (this.#marks && said) this.#given += markGiven(said);
   }
 
   /** May be repeated as more becomes known. `brief` is the task text, of which only the digest is kept. */
@@ -215,22 +232,27 @@ export class RunWriter {
     const tool = calledName(call.tool);
     const project = this.#root ?? this.fragment.run.project;
     const before = this.#workspaces.before(at.agent, project, call.folder ?? null);
-    const { facts, workspace } = examineCall(call, before, this.#digests);
+    const server = calledOrNull(call.server) ?? mcpServerOf(tool);
+    const isBuiltIn = server === null && isCodingClient(this.fragment.run.client);
+    const how = { digests: this.#digests, marks: this.#marks, isBuiltIn };
+    const { facts, workspace, depth } = examineCall(call, before, how);
     this.#workspaces.after(at.agent, call.call, workspace);
-    if (
-      facts.shell?.programs.some((program) => SEARCHES.test(program)) ??
-      printsLines(tool, asObject(call.args))
-    )
-      this.#searches.add(callKey(at.agent, call.call));
+    const isSearch =
+      facts.shell?.programs.some((program) => SEARCHES.test(program)) ?? printsLines(tool, asObject(call.args));
+    if (!call.addresses)
+      forgetOldest(this.#awaited.set(callKey(at.agent, call.call), { ...depth, isSearch }), MOST_AWAITED);
     const id = this.#add({
       kind: 'call',
       ...this.#base('call', at),
       call: call.call,
       tool,
-      server: calledOrNull(call.server) ?? mcpServerOf(tool),
+      server,
       response: call.response ?? null,
       link: call.addresses?.link ?? null,
       ...facts,
+      flows: [],
+      untraced: false,
+      ...this.#takeGiven(),
     });
     this.#listener?.call(id, call);
     if (call.addresses) this.link(at, call.addresses, call.call);
@@ -239,7 +261,12 @@ export class RunWriter {
   /** `at.agent` is the instance that made the call. */
   result(at: At, result: ResultInput): void {
     if (result.outcome === 'refused') this.#workspaces.undo(at.agent, result.call);
-    const isSearch = this.#searches.size > 0 && this.#searches.delete(callKey(at.agent, result.call));
+    const key = callKey(at.agent, result.call);
+    const awaited = this.#awaited.get(key);
+    this.#awaited.delete(key);
+    const secrets = awaited?.isSearch ? secretsShown(printedBy(result.content)) : [];
+    // A refusal is the client's text, and can repeat what was asked for.
+    const isMarked = this.#marks && awaited && result.outcome !== 'refused';
     const id = this.#add({
       kind: 'result',
       ...this.#base('result', at),
@@ -250,7 +277,10 @@ export class RunWriter {
       durationMs: result.durationMs ?? null,
       child: nameOrNull(result.child),
       background: result.background ?? false,
-      secrets: isSearch ? secretsShown(printedBy(result.content)) : [],
+      secrets,
+      ...(isMarked && {
+        marks: markResult(result.content, { ...awaited, isSecretRead: awaited.isSecretRead || secrets.length > 0 }),
+      }),
     });
     this.#listener?.result(id, result.content);
   }
@@ -296,6 +326,12 @@ export class RunWriter {
     return called === id || this.fragment.events.some(({ agent }) => agent === id) ? id : called;
   }
 
+  #takeGiven(): { given?: string } {
+    const given = this.#given;
+    this.#given = '';
+    return given === '' ? {} : { given };
+  }
+
   #briefOf(text: string | null | undefined): string | null {
     return text && this.#digests ? digest(text.trim()) : null;
   }
@@ -315,7 +351,7 @@ export class RunWriter {
   /** Returns the event's id. */
   #add(event: Event): string {
     if (event.id === '' && this.#repeats) {
-      const said = digest(JSON.stringify([this.fragment.run.id, { ...event, seq: 0, file: '', line: 0 }]));
+      const said = digest(JSON.stringify([this.fragment.run.id, { ...event, ...NO_MARKS, seq: 0, file: '', line: 0 }]));
       const repeat = this.#repeats.get(said) ?? 0;
       this.#repeats.set(said, repeat + 1);
       event.id = repeat === 0 ? said : `${said}.${repeat}`;

@@ -94,6 +94,11 @@ function firstText(args: JsonObject, keys: readonly string[]): string | null {
   return asString(args[keys.find((key) => asString(args[key])) ?? '']);
 }
 
+/** The arguments out of their envelope, if they have one. */
+export function unwrapped(args: unknown): unknown {
+  return isObject(args) ? openEnvelope(args) : args;
+}
+
 /** Only a lone wrapper is opened. An address deeper in a payload is content, not a destination. */
 function openEnvelope(args: JsonObject): JsonObject {
   const [key = '', ...others] = Object.keys(args).filter(

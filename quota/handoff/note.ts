@@ -50,6 +50,7 @@ const MISSING: Record<Aspect, string> = {
   tools: 'This format logs no tool calls, so it shows no files or to-do items either.',
   arguments: 'This format logs no arguments, so it shows no files or to-do items.',
   effects: 'This trace keeps no effects of calls.',
+  flows: 'This trace keeps no flows.',
   results: 'This format logs no results: any call may have failed.',
   delegation: 'This format does not show sub-agents.',
   tokens: 'This format logs no token counts.',

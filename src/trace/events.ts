@@ -4,6 +4,7 @@
  */
 
 import type { Effect, Zone } from './effects.js';
+import type { Flow, Marks } from './flows.js';
 
 /** The instance id, and the node id, of whoever starts a run. */
 export const USER = 'user';
@@ -46,6 +47,8 @@ interface EventBase {
 /** A person addresses an agent. */
 export interface PromptEvent extends EventBase {
   kind: 'prompt';
+  /** The marks of what was said. Like all marks, they are gone once the run's flows are found. */
+  given?: string;
 }
 
 /** An instance exists. In a finished run it has exactly one, before any other event that names it. */
@@ -140,6 +143,15 @@ export interface CallEvent extends EventBase {
    * language, from a search's glob, from a secret in an address, or from an earlier call's git remote.
    */
   outright: Reach | null;
+  /** Digests of the mail addresses, accounts and phone numbers that it is addressed to. */
+  recipients: string[];
+  /** The values in its arguments that came from results. */
+  flows: Flow[];
+  /** A limit was reached before it, so it may have more flows. */
+  untraced: boolean;
+  /** The marks of instructions that came before it and were no prompt. */
+  given?: string;
+  marks?: Marks;
 }
 
 export interface ResultEvent extends EventBase {
@@ -157,6 +169,7 @@ export interface ResultEvent extends EventBase {
   background: boolean;
   /** Kinds of secret file of which a search printed lines. */
   secrets: string[];
+  marks?: Marks;
 }
 
 /** `agent` delegates, hands off or writes to another agent, and passes on all that it has seen. */

@@ -1,9 +1,25 @@
 import type { Event } from './events.js';
 import { compareText } from './names.js';
 
-/** What a format may be unable to tell. `effects` is missing where the arguments were dropped by an earlier release. */
-export const ASPECTS = ['tools', 'arguments', 'effects', 'results', 'delegation', 'tokens', 'times'] as const;
+/** What a format may be unable to tell. `effects` and `flows` are missing where the arguments were dropped by an earlier release. */
+export const ASPECTS = ['tools', 'arguments', 'effects', 'flows', 'results', 'delegation', 'tokens', 'times'] as const;
 export type Aspect = (typeof ASPECTS)[number];
+
+const CODING_CLIENTS = new Set([
+  'antigravity',
+  'claude-code',
+  'codex',
+  'copilot-cli',
+  'cursor',
+  'gemini-cli',
+  'grok-cli',
+  'opencode',
+]);
+
+/** It brings its own tools for files and commands, where a framework's agent has only those that it is handed. */
+export function isCodingClient(client: string): boolean {
+  return CODING_CLIENTS.has(client);
+}
 
 export interface RunInfo {
   id: string;

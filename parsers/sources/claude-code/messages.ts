@@ -141,7 +141,7 @@ export function writeIncomingText(
     if (thread.begun) thread.run.end(thread.at(place), 'cancelled');
   } else if (NOTIFICATION.test(text)) writeNotifications(thread, place, text);
   else if (FROM_TEAMMATE.test(text)) writeTeammateMessages(thread, place, text);
-  else if (fromPerson && thread.agent === MAIN && isTyped(content)) thread.run.prompt(thread.at(place));
+  else if (fromPerson && thread.agent === MAIN && isTyped(content)) thread.run.prompt(thread.at(place), text);
 }
 
 function isTyped(content: unknown): boolean {

@@ -4,6 +4,7 @@ import { z } from 'zod';
 import { EFFECTS, ZONES } from '../../../src/trace/effects.js';
 import { newerFormat } from '../../../src/trace/errors.js';
 import { type Event, LINK_KINDS, OUTCOMES } from '../../../src/trace/events.js';
+import { CARRIERS, FLOW_KINDS } from '../../../src/trace/flows.js';
 import { cleanName, sortedUnique } from '../../../src/trace/names.js';
 import { calledName, givenName, isPlausibleHost, looksGenerated } from '../../../src/trace/plausible.js';
 import { ASPECTS, type RunInfo } from '../../../src/trace/run.js';
@@ -28,13 +29,30 @@ const flag = z.boolean().default(false);
 const outcome = z.enum(OUTCOMES);
 const effects = z.array(z.enum(EFFECTS)).default([]);
 
+const flow = z.object({
+  source: z.object({
+    agent: name,
+    call: z.string(),
+    tool: calledAs,
+    server: optionalName,
+    place: z.enum(['host', 'path']).nullable().default(null),
+    file: z.string().default(''),
+    line: count,
+  }),
+  carrier: z.enum(CARRIERS),
+  kind: z.enum(FLOW_KINDS),
+  parameter: calledAs,
+  destination: flag,
+  identity: optionalName,
+});
+
 function isKept(host: string): boolean {
   return host.startsWith('git:') ? !looksGenerated(host.slice('git:'.length)) : isPlausibleHost(host);
 }
 
 export const headerSchema = z.object({
   type: z.literal(NATIVE_MARK),
-  version: z.literal([1, NATIVE_VERSION]).describe('Version 1 has no effects, zones or subcommands.'),
+  version: z.literal([1, NATIVE_VERSION]).describe('Version 1 has no effects, flows, zones or subcommands.'),
   partial: flag.describe('Some of what it was made from could not be read, so calls may be missing.'),
 });
 
@@ -116,6 +134,9 @@ export const eventSchema = z.discriminatedUnion('kind', [
       .object({ fetches: destinations, sends: destinations, secrets: names })
       .nullable()
       .default(null),
+    recipients: names,
+    flows: z.array(flow).default([]),
+    untraced: flag,
   }),
   base.extend({
     kind: z.literal('result'),

@@ -4,6 +4,7 @@ import { MAIN_ROLE } from '../../../src/trace/events.js';
 import { groupBy } from '../../../src/trace/group-by.js';
 import { subtractTokens, UNKNOWN_TOKENS } from '../../../src/trace/tokens.js';
 import { asObject, asString, unwrapJson } from '../../read/json.js';
+import { markResult } from '../../values/sightings.js';
 import { examineCall, resultFacts } from '../../writer/facts.js';
 import { foldName, subagentOf } from './calls.js';
 import { ifUnique, type Span, type SpanDetails, type ToolAnswer, type ToolRequest } from './span.js';
@@ -150,10 +151,11 @@ function isBeside(other: Draft | undefined, agent: Draft): boolean {
 
 /** The span with facts in place of its content, so that it is small and safe to keep while the rest of its trace comes. */
 export function stripContent<Given extends Span>(span: Given): Given {
+  const call = stripArguments({ id: null, tool: span.name, args: span.args });
   return {
     ...span,
-    ...stripArguments({ id: null, tool: span.name, args: span.args }),
-    ...stripResult(span),
+    ...call,
+    ...stripResult(span, Boolean(call.argsFacts?.secrets.length)),
     requests: span.requests?.map((request) => ({ ...request, ...stripArguments(request) })),
     answers: span.answers?.map((answer) => ({ ...answer, ...stripResult(answer) })),
   };
@@ -173,8 +175,9 @@ function stripArguments({ id, tool, args: recorded }: ToolRequest): Pick<ToolReq
 function stripResult({
   content,
   bytes,
-}: Pick<Span, 'content' | 'bytes'>): Pick<ToolAnswer, 'content' | 'contentFacts'> {
+}: Pick<Span, 'content' | 'bytes'>, isSecretRead = false): Pick<ToolAnswer, 'content' | 'contentFacts'> {
   if (content === undefined || content === null) return { content: undefined };
   const facts = resultFacts(content);
-  return { content: undefined, contentFacts: { ...facts, bytes: bytes ?? facts.bytes } };
+  const marks = markResult(content, { words: true, isSecretRead });
+  return { content: undefined, contentFacts: { ...facts, bytes: bytes ?? facts.bytes, marks } };
 }

@@ -1,6 +1,6 @@
 /** The neutral form of a trace that is a tree of spans, and what LangGraph puts on spans in any format. */
 
-import type { Outcome, Tokens } from '../../../src/trace/events.js';
+import type { Outcome, ResultEvent, Tokens } from '../../../src/trace/events.js';
 import { asArray, asObject, asString, type JsonObject, unwrapJson } from '../../read/json.js';
 import type { CallFacts, resultFacts } from '../../writer/facts.js';
 
@@ -28,7 +28,7 @@ export interface ToolAnswer {
   outcome: Outcome;
   content: unknown;
   /** Takes the place of `content` once that is stripped. */
-  contentFacts?: ReturnType<typeof resultFacts>;
+  contentFacts?: ReturnType<typeof resultFacts> & Pick<ResultEvent, 'marks'>;
 }
 
 /** Where in a LangGraph graph a span ran. */

@@ -12,6 +12,7 @@ const ASPECT_WORDS: Record<Aspect, string> = {
   tools: 'every tool call',
   arguments: 'arguments (so no effects, hosts or secrets)',
   effects: 'effects (an earlier release wrote the trace)',
+  flows: 'flows (which values came from results)',
   results: 'results (so no failures)',
   delegation: 'delegation',
   tokens: 'tokens',

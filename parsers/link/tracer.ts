@@ -1,0 +1,225 @@
+/** Finds a run's flows: it takes the events in causal order, remembers their marks, and looks each call's values up. */
+
+import { forgetOldest } from '../../src/trace/collections.js';
+import { type CallEvent, callKey, type Event, type ResultEvent } from '../../src/trace/events.js';
+import { type ArgumentValue, type Flow, type FlowSource, MARK_LENGTH, remoteHosts } from '../../src/trace/flows.js';
+import { splitMarks } from '../values/marks.js';
+
+/** The marks of one text that an agent has had before it. */
+interface Sighting {
+  at: number;
+  agent: string;
+  marks: string;
+  /** The model response that it belongs to. */
+  response: string | null;
+  /** A result's call; `person`; or `model` for the agent's own arguments. */
+  from: FlowSource | 'person' | 'model';
+}
+
+/** One agent passes on what it has seen to another. */
+type Relay = [at: number, from: string, to: string];
+
+type OpenCall = Pick<FlowSource, 'tool' | 'server' | 'place'> & Pick<CallEvent, 'response'>;
+
+/** What a tracer needs to take further events, as JSON data. */
+export interface SavedTracer {
+  now: number;
+  sightings: Sighting[];
+  relays: Relay[];
+  open: [string, OpenCall][];
+  hasForgotten: boolean;
+}
+
+/** For a finished run: about 25 MB of prose. */
+const MOST_MARKS = 2_000_000;
+const MOST_OPEN = 512;
+const MOST_RELAYS = 4096;
+/** A phrase is looked for in so many of the texts that have its rarest pair of words. */
+const MOST_CANDIDATES = 256;
+
+const ASKS_A_PERSON = /^(?:ask_?(?:user|human)(?:_?question)?|ask_?question|question|request_user_input|human)$/i;
+
+export class Tracer {
+  readonly #limit: number;
+  /** These are searched one by one. The hook restores them for a single call, for which an index would not pay. */
+  #restored: Sighting[];
+  #sightings: Sighting[] = [];
+  readonly #holders = new Map<string, Sighting | Sighting[]>();
+  #unindexed: Sighting[] = [];
+  #size: number;
+  #relays: Relay[];
+  readonly #open: Map<string, OpenCall>;
+  #now: number;
+  #hasForgotten: boolean;
+
+  constructor(saved?: SavedTracer, limit = MOST_MARKS) {
+    this.#limit = limit;
+    this.#restored = saved?.sightings ?? [];
+    this.#size = sizeOf(this.#restored);
+    this.#relays = [...(saved?.relays ?? [])];
+    this.#open = new Map(saved?.open);
+    this.#now = saved?.now ?? 0;
+    this.#hasForgotten = saved?.hasForgotten ?? false;
+  }
+
+  save(): SavedTracer {
+    return {
+      now: this.#now,
+      sightings: [...this.#restored, ...this.#sightings],
+      relays: this.#relays,
+      open: [...this.#open],
+      hasForgotten: this.#hasForgotten,
+    };
+  }
+
+  /** Returns the event without its marks, and a call with its flows. */
+  take(event: Event): Event {
+    this.#now++;
+    if (event.kind === 'start') this.#relay(event.parent, event.agent);
+    else if (event.kind === 'link') this.#relay(event.agent, event.to);
+    else if (event.kind === 'return') this.#relay(event.from, event.agent);
+    else if (event.kind === 'result') this.#relay(event.child, event.agent);
+    if (event.kind === 'call') return this.#takeCall(event);
+    if (event.kind === 'result') return this.#takeResult(event);
+    if (event.kind !== 'prompt') return event;
+    const { given, ...prompt } = event;
+    this.#remember(event.agent, given, 'person', null);
+    return prompt;
+  }
+
+  #takeCall({ given, marks, ...call }: CallEvent): CallEvent {
+    this.#remember(call.agent, given, 'person', null);
+    if (marks) {
+      const flows = marks.values.flatMap((value) => this.#flowsOf(value, call));
+      call.flows = [...new Map(flows.map((flow) => [JSON.stringify(flow), flow])).values()];
+      call.untraced = marks.cut || (this.#hasForgotten && marks.values.length > 0);
+      this.#remember(call.agent, marks.seen, 'model', call.response);
+    }
+    // What an agent reports is no source: a value in it came from that agent's own results, or from nowhere.
+    if (!call.link) forgetOldest(this.#open.set(callKey(call.agent, call.call), openCall(call)), MOST_OPEN);
+    return call;
+  }
+
+  #takeResult({ marks, ...result }: ResultEvent): ResultEvent {
+    const { agent, call, file, line } = result;
+    const open = this.#open.get(callKey(agent, call));
+    if (!open || !marks) return result;
+    this.#open.delete(callKey(agent, call));
+    this.#hasForgotten ||= marks.cut;
+    const { response, ...source } = open;
+    const from = ASKS_A_PERSON.test(source.tool) ? 'person' : { agent, call, ...source, file, line };
+    this.#remember(agent, marks.seen, from, response);
+    return result;
+  }
+
+  #flowsOf({ field, prose, ...value }: ArgumentValue, call: CallEvent): Flow[] {
+    const phrases = value.kind === 'secret' ? splitMarks(prose) : [prose];
+    return phrases.flatMap((phrase): Flow[] => {
+      const holders = this.#holding(phrase);
+      if (holders.length === 0 || holders.some(({ from }) => from === 'person')) return [];
+      const isKnown = this.#knownTo(call);
+      const first = holders.find(isKnown)?.from;
+      if (typeof first !== 'object') return [];
+      // Once the agent has used a value, a result that has it as a field only echoes it.
+      const whole = field === '' ? undefined : this.#holding(field).find(isKnown)?.from;
+      const isField = typeof whole === 'object';
+      return [{ source: isField ? whole : first, carrier: isField ? 'field' : 'prose', ...value }];
+    });
+  }
+
+  /** The texts that have all of these marks, oldest first. */
+  #holding(phrase: string): Sighting[] {
+    const marks = splitMarks(phrase);
+    const restored = this.#restored.filter((each) => marks.every((mark) => each.marks.includes(mark)));
+    const [rarest = [], ...others] = marks.map((mark) => this.#holdersOf(mark)).sort((a, b) => a.length - b.length);
+    const candidates = rarest.length <= MOST_CANDIDATES ? rarest : rarest.slice(0, MOST_CANDIDATES);
+    return [...restored, ...candidates.filter((each) => others.every((holders) => isAmong(each, holders)))];
+  }
+
+  #holdersOf(mark: string): Sighting[] {
+    for (const sighting of this.#unindexed.splice(0)) this.#index(sighting);
+    const holders = this.#holders.get(mark) ?? [];
+    return Array.isArray(holders) ? holders : [holders];
+  }
+
+  #index(sighting: Sighting): void {
+    for (const mark of splitMarks(sighting.marks)) {
+      const holders = this.#holders.get(mark);
+      if (Array.isArray(holders)) holders.push(sighting);
+      else this.#holders.set(mark, holders ? [holders, sighting] : sighting);
+    }
+  }
+
+  /** Whether a text could have reached the agent that makes a call, before the model asked for that call. */
+  #knownTo({ agent, response }: CallEvent): (sighting: Sighting) => boolean {
+    let horizons: Map<string, number> | undefined;
+    return (sighting) => {
+      if (sighting.agent === agent) return response === null || sighting.response !== response;
+      horizons ??= this.#horizonsOf(agent);
+      return sighting.at < (horizons.get(sighting.agent) ?? 0);
+    };
+  }
+
+  /** For each agent, until when all that it saw has been passed on to this one. */
+  #horizonsOf(agent: string): Map<string, number> {
+    const horizons = new Map([[agent, Number.POSITIVE_INFINITY]]);
+    for (const [at, from, to] of this.#relays.toReversed())
+      if (at < (horizons.get(to) ?? 0) && !horizons.has(from)) horizons.set(from, at);
+    return horizons;
+  }
+
+  #relay(from: string | null, to: string | null): void {
+    if (from === null || to === null || from === to) return;
+    if (this.#relays.push([this.#now, from, to]) < 2 * MOST_RELAYS) return;
+    this.#relays = this.#relays.slice(-MOST_RELAYS);
+    this.#hasForgotten = true;
+  }
+
+  #remember(agent: string, marks: string | undefined, from: Sighting['from'], response: string | null): void {
+    if (!marks) return;
+    const sighting = { at: this.#now, agent, marks, response, from };
+    this.#sightings.push(sighting);
+    this.#unindexed.push(sighting);
+    this.#size += marks.length / MARK_LENGTH;
+    if (this.#size > this.#limit) this.#forget();
+  }
+
+  /** Drops the older half, what people said last. */
+  #forget(): void {
+    const all = [...this.#restored, ...this.#sightings];
+    const rank = ({ from }: Sighting): number => Number(from === 'person');
+    const dropped = new Set<Sighting>();
+    for (const sighting of all.toSorted((a, b) => rank(a) - rank(b))) {
+      if (this.#size <= this.#limit / 2) break;
+      this.#size -= sizeOf([sighting]);
+      dropped.add(sighting);
+    }
+    this.#restored = [];
+    this.#sightings = all.filter((sighting) => !dropped.has(sighting));
+    this.#holders.clear();
+    this.#unindexed = [...this.#sightings];
+    this.#hasForgotten = true;
+  }
+}
+
+function sizeOf(sightings: readonly Sighting[]): number {
+  return sightings.reduce((sum, { marks }) => sum + marks.length / MARK_LENGTH, 0);
+}
+
+/** `holders` are in the order in which they were seen. */
+function isAmong(sighting: Sighting, holders: readonly Sighting[]): boolean {
+  let [low, high] = [0, holders.length];
+  while (low < high) {
+    const middle = (low + high) >>> 1;
+    if ((holders[middle]?.at ?? 0) < sighting.at) low = middle + 1;
+    else high = middle;
+  }
+  // One event can bring two texts: what a person said before it, and its own.
+  return holders[low] === sighting || holders[low + 1] === sighting;
+}
+
+function openCall(call: CallEvent): OpenCall {
+  const { tool, server, response, shell, zones } = call;
+  const local = zones.length > 0 || shell ? 'path' : null;
+  return { tool, server, response, place: remoteHosts(call).length > 0 ? 'host' : local };
+}

@@ -1,0 +1,101 @@
+/** Finds the values in a call's arguments that a result could have supplied. */
+
+import { digest } from '../../src/trace/digest.js';
+import type { CallEvent } from '../../src/trace/events.js';
+import { type ArgumentValue, isDigest, type Marks, remoteHosts } from '../../src/trace/flows.js';
+import { sortedUnique } from '../../src/trace/names.js';
+import { calledName, isPlausibleHost } from '../../src/trace/plausible.js';
+import { isObject } from '../read/json.js';
+import { addressesIn, hostName, isOnly } from './addresses.js';
+import { commandsIn } from './commands.js';
+import { fieldsOf } from './fields.js';
+import { addWordMarks, exactMark, fieldMark, phraseMarks, wordsOf } from './marks.js';
+import { tellingPieces } from './secrets.js';
+
+export interface Arguments {
+  /** As data, out of any envelope. */
+  args: unknown;
+  command: string | readonly string[] | null;
+  facts: Pick<CallEvent, 'hosts' | 'shell'>;
+  /** A coding client's own tool, of which only destinations, commands and secrets are followed. */
+  isBuiltIn: boolean;
+  /** False leaves out the digests by which a baseline knows a value. */
+  digests: boolean;
+}
+
+const LONGEST_VALUE = 80;
+/** These match some text by chance: a character, a date or time, a switch, a usual default. */
+const COMMONPLACE =
+  /^(?:.?|(?:\d{4} \d\d \d\dt?)?(?: ?\d\d \d\d(?: \d\dz?)?)?|true|false|yes|no|on|off|none|null|all|any|auto|default|main|master)$/;
+const MOST_VALUES = 1000;
+const COMMAND = 'command';
+/** An agent's single-input tool has no named parameter. */
+const INPUT = 'input';
+
+
+
+export function markArguments({ args, command, facts, isBuiltIn, digests }: Arguments): Marks {
+  const line = typeof command === 'string' ? command : (command?.join(' ') ?? null);
+  const parameters = line === null ? parametersOf(args) : [{ parameter: COMMAND, texts: [line] }];
+  const hosts = new Set(remoteHosts(facts).map(hostName));
+  const isLocal = hosts.size === 0 && (line !== null || isBuiltIn);
+  const digestOf = (text: string): string | null => (digests ? digest(text) : null);
+  const values: ArgumentValue[] = [];
+  const seen = new Set<string>();
+  for (const { parameter, texts } of parameters) {
+    for (const text of texts) {
+      const addresses = addressesIn(text);
+      const isWhole = line === null && isOnly(addresses, text);
+      for (const address of addresses) {
+        const destination = hosts.has(address.name) || (isWhole && !isBuiltIn);
+        const isKept = address.type === 'host' && destination && isPlausibleHost(address.name);
+        const value = addressValue(address.name, parameter, destination, isKept ? address.name : digestOf(address.name));
+        seen.add(value.field).add(value.prose);
+        if (value.destination || !(isBuiltIn || line !== null)) values.push(value);
+      }
+      if (isBuiltIn || line !== null) continue;
+      const words = wordsOf(text);
+      addWordMarks(words, seen);
+      seen.add(fieldMark(words));
+      if (addresses.length === 0 && text.length <= LONGEST_VALUE && !COMMONPLACE.test(words.join(' ')))
+        values.push({ ...UNNAMED, kind: 'value', parameter, field: fieldMark(words), prose: phraseMarks(words) });
+    }
+    const pieces = isLocal ? [] : [...new Set(texts.flatMap(tellingPieces))];
+    const prose = pieces.map((piece) => exactMark('secret', piece)).join('');
+    if (prose !== '') values.push({ ...UNNAMED, kind: 'secret', parameter, field: '', prose });
+  }
+  // The rest stood in a variable, or under an ending that is also a file's, and are looked for as words too.
+  for (const host of hosts) {
+    if (host.includes(':') || addressesIn(host).length > 0 && values.some(({ identity }) => identity === host)) continue;
+    const holder = parameters.find(({ texts }) => texts.some((text) => text.includes(host))) ?? parameters[0];
+    const value = addressValue(host, holder?.parameter ?? INPUT, true, host);
+    values.push(value, { ...value, prose: phraseMarks(wordsOf(host)) });
+  }
+  for (const words of commandsIn(line ?? '')) {
+    const prose = phraseMarks(words);
+    values.push({ ...UNNAMED, kind: 'command', parameter: COMMAND, field: '', prose, identity: digestOf(words.join(' ')) });
+    seen.add(prose);
+  }
+  const distinct = [...new Map(values.map((value) => [JSON.stringify(value), value])).values()];
+  return { seen: [...seen].join(''), values: distinct.slice(0, MOST_VALUES), cut: distinct.length > MOST_VALUES };
+}
+
+const UNNAMED = { destination: false, identity: null };
+
+function parametersOf(args: unknown): { parameter: string; texts: string[] }[] {
+  return Object.entries(isObject(args) ? args : { [INPUT]: args }).map(([name, value]) => ({
+    parameter: calledName(name),
+    texts: fieldsOf({ value }).flatMap(({ key, text }) => (key === text ? [] : text)),
+  }));
+}
+
+function addressValue(name: string, parameter: string, destination: boolean, identity: string | null): ArgumentValue {
+  const [field, prose] = [exactMark('addressField', name), exactMark('address', name)];
+  return { kind: 'address', parameter, destination, identity, field, prose };
+}
+
+/** The digests of the addresses, other than hosts, that a call is addressed to. */
+export function recipientsOf({ values }: Marks): string[] {
+  const named = values.flatMap(({ kind, destination, identity }) => (kind === 'address' && destination && identity) || []);
+  return sortedUnique(named.filter(isDigest));
+}

@@ -1,0 +1,78 @@
+/** Marks what a result, a person or the model has put before an agent. */
+
+import type { Marks } from '../../src/trace/flows.js';
+import { parseJson } from '../read/json.js';
+import { addressesIn, isOnly } from './addresses.js';
+import { type Field, fieldsOf, unescaped } from './fields.js';
+import { addWordMarks, exactMark, fieldMark, wordsOf } from './marks.js';
+import { secretsIn } from './secrets.js';
+
+
+export interface Depth {
+  /** Any phrase can be found in it, and not only addresses and secrets. */
+  words: boolean;
+  isSecretRead: boolean;
+}
+
+/** Several times what the largest context window holds. */
+const MOST_CHARACTERS = 8_000_000;
+const LONGEST_FIELD = 200;
+/** A list on a line of its own in free text, as Claude Code's search prints its links. */
+const EMBEDDED_LIST = /^\w+: (\[\{".*\}\])$/gm;
+/** What parts the cells of a table, the items of a list, or a label from its value. */
+const CELL_BREAK = /\n|\t| {2,}|[|;]|[:,] /;
+const MOST_CELL_WORDS = 6;
+const MOST_NAME_WORDS = 6;
+
+export function markResult(content: unknown, depth: Depth): Marks {
+  const marks = new Set<string>();
+  let room = MOST_CHARACTERS;
+  for (const field of fieldsOf(content).flatMap(withEmbedded)) {
+    markField({ ...field, text: field.text.slice(0, room) }, depth, marks);
+    room -= field.text.length;
+    if (room < 0) break;
+  }
+  return { seen: [...marks].join(''), values: [], cut: room < 0 };
+}
+
+function withEmbedded(field: Field): Field[] {
+  if (field.key !== '') return [field];
+  const lists = [...field.text.matchAll(EMBEDDED_LIST)].flatMap(([, list = '']) => fieldsOf(parseJson(list)));
+  return [...lists, { ...field, text: /\\[nu]/.test(field.text) ? unescaped(field.text) : field.text }];
+}
+
+function markField(field: Field, { words, isSecretRead }: Depth, marks: Set<string>): void {
+  const { key, text } = field;
+  const addresses = addressesIn(text);
+  const isWhole = text.length <= 4096 && isOnly(addresses, text);
+  for (const { name } of addresses) {
+    marks.add(exactMark('address', name));
+    if (isWhole) marks.add(exactMark('addressField', name));
+  }
+  for (const secret of secretsIn(field, isSecretRead)) marks.add(exactMark('secret', secret));
+  if (!words) return;
+  const all = wordsOf(text);
+  addWordMarks(all, marks);
+  if (text.length <= LONGEST_FIELD) marks.add(fieldMark(all));
+  // A name or a path is no free text, so a part of one is as good as a field.
+  if (key !== '' && all.length <= MOST_NAME_WORDS && !/(?:\s+\S+){3}/.test(text))
+    for (const part of partsOf(all)) marks.add(fieldMark(part));
+  if (key !== '') return;
+  // Many tools print their fields as lines or a table. An address gets no such credit, as anyone can give it a line.
+  for (const cell of text.split(CELL_BREAK)) {
+    const own = cell.length <= LONGEST_FIELD ? wordsOf(cell) : [];
+    if (own.length > 0 && own.length <= MOST_CELL_WORDS) marks.add(fieldMark(own));
+  }
+}
+
+/** A bare number is left out: it is part of any date. */
+function partsOf(words: readonly string[]): string[][] {
+  return words
+    .flatMap((_, start) => words.slice(start).map((__, more) => words.slice(start, start + more + 1)))
+    .filter((part) => /\D/.test(part.join('')));
+}
+
+/** For what a person said. */
+export function markGiven(content: unknown): string {
+  return markResult(content, { words: true, isSecretRead: true }).seen;
+}
