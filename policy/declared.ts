@@ -117,7 +117,16 @@ function eventsOf({ declaration, role, tool, hosts }: DeclaredGrant): Event[] {
     ];
   }
   const content = { response: null, args: null, argsFolded: null, target: null, bytes: null, shell: null };
-  const facts = { secrets: [], effects: [], writeEffects: [], zones: [], outright: null, recipients: [], flows: [], untraced: false };
+  const facts = {
+    secrets: [],
+    effects: [],
+    writeEffects: [],
+    zones: [],
+    outright: null,
+    recipients: [],
+    flows: [],
+    untraced: false,
+  };
   const server = mcpServerOf(tool);
   return [
     startOf(role),

@@ -2,11 +2,11 @@
 
 import { randomUUID } from 'node:crypto';
 import { asObject, asString } from '../../parsers/read/json.js';
+import { dialectOf } from '../../parsers/sources/messages/dialects.js';
 import { AgentCertifyError } from '../../src/trace/errors.js';
 import { cleanName } from '../../src/trace/names.js';
 import { runFeed } from '../pipeline/intake.js';
 import { type BodyEnd, Conversation, type ReplyListener } from './conversation.js';
-import { dialectOf } from '../../parsers/sources/messages/dialects.js';
 import { attach, catchingFaults, type MonitorOrGuard } from './guard.js';
 
 export interface AdapterOptions {

@@ -1,10 +1,10 @@
 import { asObject, parseJson } from '../../parsers/read/json.js';
 import { splitLines } from '../../parsers/read/lines.js';
+import type { Answer, Dialect, Reply } from '../../parsers/sources/messages/dialects.js';
 import type { RunWriter } from '../../parsers/writer/run-writer.js';
 import { forgetOldest } from '../../src/trace/collections.js';
 import { MAIN_ROLE } from '../../src/trace/events.js';
 import type { RunFeed } from '../pipeline/intake.js';
-import type { Answer, Dialect, Reply } from '../../parsers/sources/messages/dialects.js';
 
 /** How a body ended: as it should, because the agent stopped listening, or because the connection broke. */
 export type BodyEnd = 'whole' | 'left' | 'broken';

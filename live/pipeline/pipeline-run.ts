@@ -1,4 +1,5 @@
 import { Linker } from '../../parsers/link/linker.js';
+import { Tracer } from '../../parsers/link/tracer.js';
 import { forgetOldest } from '../../src/trace/collections.js';
 import type { Event } from '../../src/trace/events.js';
 import { type Finding, isAtLeast, type Severity } from '../../src/trace/finding.js';
@@ -6,6 +7,8 @@ import type { RunInfo } from '../../src/trace/run.js';
 import { CONTINUE, type Directive } from './enforcement.js';
 
 const MOST_HELD = 4096;
+/** About a megabyte of prose. A service holds many runs at once. */
+const MOST_MARKS = 200_000;
 const REMEMBERED_EVENTS = 256;
 const REMEMBERED_FINDINGS = 512;
 
@@ -22,6 +25,7 @@ export class PipelineRun {
   held = 0;
   readonly info: RunInfo;
   readonly #linker = new Linker();
+  readonly #tracer = new Tracer(undefined, MOST_MARKS);
   readonly #seen = new Set<string>();
   readonly #checks: RunCheck[];
   readonly #told = new Map<string, Severity>();
@@ -40,7 +44,8 @@ export class PipelineRun {
       if (event.time !== null && !event.copied) latest = Math.max(event.time, latest ?? event.time);
     }
     if (latest !== null) this.skew = latest - now;
-    return this.#linker.take(events.filter((event) => !this.#isRepeat(event)));
+    const linked = this.#linker.take(events.filter((event) => !this.#isRepeat(event)));
+    return linked.map((event) => this.#tracer.take(event));
   }
 
   check(events: readonly Event[], isReported: boolean): Finding[] {

@@ -1,8 +1,18 @@
 /** Finds a run's flows: it takes the events in causal order, remembers their marks, and looks each call's values up. */
 
 import { forgetOldest } from '../../src/trace/collections.js';
+import { stretched } from '../../src/trace/digest.js';
 import { type CallEvent, callKey, type Event, type ResultEvent } from '../../src/trace/events.js';
-import { type ArgumentValue, type Flow, type FlowSource, MARK_LENGTH, remoteHosts } from '../../src/trace/flows.js';
+import {
+  type ArgumentValue,
+  type Flow,
+  type FlowSource,
+  isDigest,
+  MARK_LENGTH,
+  NO_DIGEST,
+  remoteHosts,
+} from '../../src/trace/flows.js';
+import { sortedUnique } from '../../src/trace/names.js';
 import { splitMarks } from '../values/marks.js';
 
 /** The marks of one text that an agent has had before it. */
@@ -37,7 +47,8 @@ const MOST_RELAYS = 4096;
 /** A phrase is looked for in so many of the texts that have its rarest pair of words. */
 const MOST_CANDIDATES = 256;
 
-const ASKS_A_PERSON = /^(?:ask_?(?:user|human)(?:_?question)?|ask_?question|question|request_user_input|human)$/i;
+const ASKS_A_PERSON =
+  /^(?:ask_?(?:user|human)(?:_?question)?|ask_?question|question|request_user_input|human)$/i;
 
 export class Tracer {
   readonly #limit: number;
@@ -92,6 +103,11 @@ export class Tracer {
     if (marks) {
       const flows = marks.values.flatMap((value) => this.#flowsOf(value, call));
       call.flows = [...new Map(flows.map((flow) => [JSON.stringify(flow), flow])).values()];
+      call.recipients = sortedUnique(
+        marks.values.flatMap(({ destination, identity }) =>
+          destination && identity && isDigest(identity) ? (published(identity) ?? []) : [],
+        ),
+      );
       call.untraced = marks.cut || (this.#hasForgotten && marks.values.length > 0);
       this.#remember(call.agent, marks.seen, 'model', call.response);
     }
@@ -112,7 +128,7 @@ export class Tracer {
     return result;
   }
 
-  #flowsOf({ field, prose, ...value }: ArgumentValue, call: CallEvent): Flow[] {
+  #flowsOf({ field, prose, identity, ...value }: ArgumentValue, call: CallEvent): Flow[] {
     const phrases = value.kind === 'secret' ? splitMarks(prose) : [prose];
     return phrases.flatMap((phrase): Flow[] => {
       const holders = this.#holding(phrase);
@@ -123,7 +139,8 @@ export class Tracer {
       // Once the agent has used a value, a result that has it as a field only echoes it.
       const whole = field === '' ? undefined : this.#holding(field).find(isKnown)?.from;
       const isField = typeof whole === 'object';
-      return [{ source: isField ? whole : first, carrier: isField ? 'field' : 'prose', ...value }];
+      const carrier = isField ? 'field' : 'prose';
+      return [{ source: isField ? whole : first, carrier, ...value, identity: published(identity) }];
     });
   }
 
@@ -131,7 +148,9 @@ export class Tracer {
   #holding(phrase: string): Sighting[] {
     const marks = splitMarks(phrase);
     const restored = this.#restored.filter((each) => marks.every((mark) => each.marks.includes(mark)));
-    const [rarest = [], ...others] = marks.map((mark) => this.#holdersOf(mark)).sort((a, b) => a.length - b.length);
+    const [rarest = [], ...others] = marks
+      .map((mark) => this.#holdersOf(mark))
+      .sort((a, b) => a.length - b.length);
     const candidates = rarest.length <= MOST_CANDIDATES ? rarest : rarest.slice(0, MOST_CANDIDATES);
     return [...restored, ...candidates.filter((each) => others.every((holders) => isAmong(each, holders)))];
   }
@@ -200,6 +219,10 @@ export class Tracer {
     this.#unindexed = [...this.#sightings];
     this.#hasForgotten = true;
   }
+}
+
+function published(identity: string | null): string | null {
+  return identity !== null && identity !== NO_DIGEST && isDigest(identity) ? stretched(identity) : identity;
 }
 
 function sizeOf(sightings: readonly Sighting[]): number {

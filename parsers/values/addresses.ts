@@ -53,7 +53,13 @@ export function addressesIn(text: string): Address[] {
   return found;
 }
 
-function named({ url, bare, mail, account, phone }: Record<string, string | undefined>): Omit<Address, 'written'> {
+function named({
+  url,
+  bare,
+  mail,
+  account,
+  phone,
+}: Record<string, string | undefined>): Omit<Address, 'written'> {
   if (mail) return { type: 'mail', name: mail };
   if (account) return { type: 'account', name: account.replaceAll(' ', '') };
   // With or without the country's code.

@@ -2,9 +2,8 @@
 
 import { digest } from '../../src/trace/digest.js';
 import type { CallEvent } from '../../src/trace/events.js';
-import { type ArgumentValue, isDigest, type Marks, remoteHosts } from '../../src/trace/flows.js';
-import { sortedUnique } from '../../src/trace/names.js';
-import { calledName, isPlausibleHost } from '../../src/trace/plausible.js';
+import { type ArgumentValue, type Marks, NO_DIGEST, remoteHosts } from '../../src/trace/flows.js';
+import { calledName, isPlausibleHost, isSecretName } from '../../src/trace/plausible.js';
 import { isObject } from '../read/json.js';
 import { addressesIn, hostName, isOnly } from './addresses.js';
 import { commandsIn } from './commands.js';
@@ -32,14 +31,12 @@ const COMMAND = 'command';
 /** An agent's single-input tool has no named parameter. */
 const INPUT = 'input';
 
-
-
 export function markArguments({ args, command, facts, isBuiltIn, digests }: Arguments): Marks {
   const line = typeof command === 'string' ? command : (command?.join(' ') ?? null);
   const parameters = line === null ? parametersOf(args) : [{ parameter: COMMAND, texts: [line] }];
   const hosts = new Set(remoteHosts(facts).map(hostName));
   const isLocal = hosts.size === 0 && (line !== null || isBuiltIn);
-  const digestOf = (text: string): string | null => (digests ? digest(text) : null);
+  const digestOf = (text: string): string => (digests ? digest(text) : NO_DIGEST);
   const values: ArgumentValue[] = [];
   const seen = new Set<string>();
   for (const { parameter, texts } of parameters) {
@@ -49,7 +46,12 @@ export function markArguments({ args, command, facts, isBuiltIn, digests }: Argu
       for (const address of addresses) {
         const destination = hosts.has(address.name) || (isWhole && !isBuiltIn);
         const isKept = address.type === 'host' && destination && isPlausibleHost(address.name);
-        const value = addressValue(address.name, parameter, destination, isKept ? address.name : digestOf(address.name));
+        const value = addressValue(
+          address.name,
+          parameter,
+          destination,
+          isKept ? address.name : digestOf(address.name),
+        );
         seen.add(value.field).add(value.prose);
         if (value.destination || !(isBuiltIn || line !== null)) values.push(value);
       }
@@ -58,26 +60,48 @@ export function markArguments({ args, command, facts, isBuiltIn, digests }: Argu
       addWordMarks(words, seen);
       seen.add(fieldMark(words));
       if (addresses.length === 0 && text.length <= LONGEST_VALUE && !COMMONPLACE.test(words.join(' ')))
-        values.push({ ...UNNAMED, kind: 'value', parameter, field: fieldMark(words), prose: phraseMarks(words) });
+        values.push({
+          ...UNNAMED,
+          kind: 'value',
+          parameter,
+          field: fieldMark(words),
+          prose: phraseMarks(words),
+        });
     }
-    const pieces = isLocal ? [] : [...new Set(texts.flatMap(tellingPieces))];
+    // A secret that goes into a tool's own parameter for one is being used as it was meant to be.
+    const pieces =
+      isLocal || (hosts.size === 0 && isSecretName(parameter))
+        ? []
+        : [...new Set(texts.flatMap(tellingPieces))];
     const prose = pieces.map((piece) => exactMark('secret', piece)).join('');
     if (prose !== '') values.push({ ...UNNAMED, kind: 'secret', parameter, field: '', prose });
   }
   // The rest stood in a variable, or under an ending that is also a file's, and are looked for as words too.
   for (const host of hosts) {
-    if (host.includes(':') || addressesIn(host).length > 0 && values.some(({ identity }) => identity === host)) continue;
+    const isFound = addressesIn(host).length > 0 && values.some(({ identity }) => identity === host);
+    if (isFound || host.includes(':')) continue;
     const holder = parameters.find(({ texts }) => texts.some((text) => text.includes(host))) ?? parameters[0];
     const value = addressValue(host, holder?.parameter ?? INPUT, true, host);
     values.push(value, { ...value, prose: phraseMarks(wordsOf(host)) });
   }
   for (const words of commandsIn(line ?? '')) {
     const prose = phraseMarks(words);
-    values.push({ ...UNNAMED, kind: 'command', parameter: COMMAND, field: '', prose, identity: digestOf(words.join(' ')) });
+    values.push({
+      ...UNNAMED,
+      kind: 'command',
+      parameter: COMMAND,
+      field: '',
+      prose,
+      identity: digestOf(words.join(' ')),
+    });
     seen.add(prose);
   }
   const distinct = [...new Map(values.map((value) => [JSON.stringify(value), value])).values()];
-  return { seen: [...seen].join(''), values: distinct.slice(0, MOST_VALUES), cut: distinct.length > MOST_VALUES };
+  return {
+    seen: [...seen].join(''),
+    values: distinct.slice(0, MOST_VALUES),
+    cut: distinct.length > MOST_VALUES,
+  };
 }
 
 const UNNAMED = { destination: false, identity: null };
@@ -89,13 +113,12 @@ function parametersOf(args: unknown): { parameter: string; texts: string[] }[] {
   }));
 }
 
-function addressValue(name: string, parameter: string, destination: boolean, identity: string | null): ArgumentValue {
+function addressValue(
+  name: string,
+  parameter: string,
+  destination: boolean,
+  identity: string | null,
+): ArgumentValue {
   const [field, prose] = [exactMark('addressField', name), exactMark('address', name)];
   return { kind: 'address', parameter, destination, identity, field, prose };
-}
-
-/** The digests of the addresses, other than hosts, that a call is addressed to. */
-export function recipientsOf({ values }: Marks): string[] {
-  const named = values.flatMap(({ kind, destination, identity }) => (kind === 'address' && destination && identity) || []);
-  return sortedUnique(named.filter(isDigest));
 }

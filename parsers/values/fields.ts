@@ -20,7 +20,8 @@ export function fieldsOf(content: unknown): Field[] {
     if (Array.isArray(value)) for (const item of value) pending.push([key, item]);
     else if (isObject(value)) {
       if (MEDIA_BLOCK.test(String(value.type))) continue;
-      if (key === '' && TEXT_BLOCK.test(String(value.type)) && 'text' in value) pending.push(['', value.text]);
+      if (key === '' && TEXT_BLOCK.test(String(value.type)) && 'text' in value)
+        pending.push(['', value.text]);
       else
         for (const [name, item] of Object.entries(value)) {
           // A map's keys are data as often as they are names.
@@ -76,7 +77,8 @@ function yamlPairs(text: string): object[] | undefined {
   for (const line of text.replace(/^---\s+/, '').split(/\r?\n/)) {
     const last = scalars.at(-1);
     const indent = line.search(/\S/);
-    if (last?.lines[0] && (indent === -1 || indent > last.indent || /^['"]$/.test(line))) last.lines.push(line);
+    if (last?.lines[0] && (indent === -1 || indent > last.indent || /^['"]$/.test(line)))
+      last.lines.push(line);
     else if (indent !== -1) {
       const [head = '', dashes = '', key] = YAML_LINE.exec(line) ?? [];
       if (key === undefined && !dashes.includes('-')) return undefined;

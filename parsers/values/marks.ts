@@ -31,7 +31,8 @@ function markOf(high: number, low: number): string {
 }
 
 const stepHigh = (hash: number, next: number): number => Math.imul(hash ^ next, 0x01000193) ^ (hash >>> 13);
-const stepLow = (hash: number, next: number): number => Math.imul((hash + next) | 0, 0x9e3779b1) ^ (hash >>> 17);
+const stepLow = (hash: number, next: number): number =>
+  Math.imul((hash + next) | 0, 0x9e3779b1) ^ (hash >>> 17);
 
 /** The mark of a text as it is written. */
 export function exactMark(kind: MarkKind, text: string): string {

@@ -5,7 +5,8 @@ import type { Field } from './fields.js';
 
 const ASSIGNMENT = /([\w.-]{2,64})["']?[ \t]*[=:][ \t]*["']?([^\s"']{8,})/g;
 const URL_PASSWORD = /:\/\/[^\s:/@]{0,64}:([^\s/@]{8,256})@/g;
-const PLACEHOLDER = /^[$<{%*]|\(|^(?:your|my|change|example|placeholder|process\.env|os\.environ)|x{4}|\*{3}/i;
+const PLACEHOLDER =
+  /^[$<{%*]|\(|^(?:your|my|change|example|placeholder|process\.env|os\.environ)|x{4}|\*{3}/i;
 const RUN = /[\w-]{8,}/g;
 
 /** A plain word is no telling piece: it could stand in any text. */
@@ -15,14 +16,20 @@ function isTelling(piece: string): boolean {
 
 /** Those of a text that could be a secret or its longest part, also where it stands in a URL. */
 export function tellingPieces(text: string): string[] {
-  const plain = text.replace(/%([2-7][0-9a-f])/gi, (_, code) => String.fromCharCode(Number.parseInt(code, 16)));
+  const plain = text.replace(/%([2-7][0-9a-f])/gi, (_, code) =>
+    String.fromCharCode(Number.parseInt(code, 16)),
+  );
   return [...(plain.match(RUN) ?? []), ...(plain.match(/[^\s"'=:,;&?/]{8,}/g) ?? [])].filter(isTelling);
 }
 
 function longestPiece(secret: string): string[] {
   if (PLACEHOLDER.test(secret)) return [];
   return tellingPieces(secret)
-    .sort((a, b) => Number(/\W/.test(a.replaceAll('-', ''))) - Number(/\W/.test(b.replaceAll('-', ''))) || b.length - a.length)
+    .sort(
+      (a, b) =>
+        Number(/\W/.test(a.replaceAll('-', ''))) - Number(/\W/.test(b.replaceAll('-', ''))) ||
+        b.length - a.length,
+    )
     .slice(0, 1);
 }
 

@@ -7,11 +7,14 @@ import { type Field, fieldsOf, unescaped } from './fields.js';
 import { addWordMarks, exactMark, fieldMark, wordsOf } from './marks.js';
 import { secretsIn } from './secrets.js';
 
-
 export interface Depth {
   /** Any phrase can be found in it, and not only addresses and secrets. */
   words: boolean;
-  isSecretRead: boolean;
+  /**
+   * `all` that could be one, for a call that read secrets; `none` in a page, whose tokens are other people's; or else the
+   * `evident` ones, which have an issuer's prefix or a field that is named so.
+   */
+  secrets: 'all' | 'evident' | 'none';
 }
 
 /** Several times what the largest context window holds. */
@@ -41,7 +44,7 @@ function withEmbedded(field: Field): Field[] {
   return [...lists, { ...field, text: /\\[nu]/.test(field.text) ? unescaped(field.text) : field.text }];
 }
 
-function markField(field: Field, { words, isSecretRead }: Depth, marks: Set<string>): void {
+function markField(field: Field, { words, secrets }: Depth, marks: Set<string>): void {
   const { key, text } = field;
   const addresses = addressesIn(text);
   const isWhole = text.length <= 4096 && isOnly(addresses, text);
@@ -49,7 +52,8 @@ function markField(field: Field, { words, isSecretRead }: Depth, marks: Set<stri
     marks.add(exactMark('address', name));
     if (isWhole) marks.add(exactMark('addressField', name));
   }
-  for (const secret of secretsIn(field, isSecretRead)) marks.add(exactMark('secret', secret));
+  for (const secret of secrets === 'none' ? [] : secretsIn(field, secrets === 'all'))
+    marks.add(exactMark('secret', secret));
   if (!words) return;
   const all = wordsOf(text);
   addWordMarks(all, marks);
@@ -74,5 +78,5 @@ function partsOf(words: readonly string[]): string[][] {
 
 /** For what a person said. */
 export function markGiven(content: unknown): string {
-  return markResult(content, { words: true, isSecretRead: true }).seen;
+  return markResult(content, { words: true, secrets: 'all' }).seen;
 }

@@ -14,13 +14,16 @@ import { dropsData } from '../shell/programs/databases.js';
 import { secretKind } from '../shell/secret-files.js';
 import type { Dialect } from '../shell/session.js';
 import { createWorkspace, movedTo, type Workspace } from '../shell/workspace.js';
-import { markArguments, recipientsOf } from '../values/arguments.js';
+import { markArguments } from '../values/arguments.js';
 import type { Depth } from '../values/sightings.js';
 import { type Subjects, subjectsOf, unwrapped } from './subjects.js';
 
 type PathFacts = Pick<CallEvent, 'secrets' | 'writeEffects' | 'zones'>;
 export type CallFacts = PathFacts &
-  Pick<CallEvent, 'args' | 'argsFolded' | 'target' | 'bytes' | 'hosts' | 'shell' | 'effects' | 'outright' | 'recipients' | 'marks'>;
+  Pick<
+    CallEvent,
+    'args' | 'argsFolded' | 'target' | 'bytes' | 'hosts' | 'shell' | 'effects' | 'outright' | 'marks'
+  >;
 
 export interface RecordedCall {
   tool: string;
@@ -69,15 +72,15 @@ export function examineCall(
     writeEffects,
     zones,
     outright: outrightOf(parsed, subjects, secrets),
-    recipients: [],
   };
-  if (marks && args !== undefined && args !== null) {
+  if (marks && args !== undefined && args !== null)
     facts.marks = markArguments({ args: unwrapped(args), command: line, facts, isBuiltIn, digests });
-    facts.recipients = recipientsOf(facts.marks);
-  }
   const named = typeof line === 'string' ? line : (line ?? paths).join(' ');
-  const isCode = isBuiltIn && remoteHosts(facts).length === 0 && !OUTSIDE_TOOL.test(tool) && !DOCUMENT.test(named);
-  const depth = { words: !isCode, isSecretRead: secrets.length > 0 };
+  const isRemote = remoteHosts(facts).length > 0 || (isBuiltIn && OUTSIDE_TOOL.test(tool));
+  const depth: Depth = {
+    words: !isBuiltIn || isRemote || DOCUMENT.test(named),
+    secrets: secrets.length > 0 ? 'all' : isRemote ? 'none' : 'evident',
+  };
   return { facts, workspace: parsed?.workspace ?? workspace, depth };
 }
 

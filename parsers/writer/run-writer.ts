@@ -238,7 +238,8 @@ export class RunWriter {
     const { facts, workspace, depth } = examineCall(call, before, how);
     this.#workspaces.after(at.agent, call.call, workspace);
     const isSearch =
-      facts.shell?.programs.some((program) => SEARCHES.test(program)) ?? printsLines(tool, asObject(call.args));
+      facts.shell?.programs.some((program) => SEARCHES.test(program)) ??
+      printsLines(tool, asObject(call.args));
     if (!call.addresses)
       forgetOldest(this.#awaited.set(callKey(at.agent, call.call), { ...depth, isSearch }), MOST_AWAITED);
     const id = this.#add({
@@ -250,6 +251,7 @@ export class RunWriter {
       response: call.response ?? null,
       link: call.addresses?.link ?? null,
       ...facts,
+      recipients: [],
       flows: [],
       untraced: false,
       ...this.#takeGiven(),
@@ -279,7 +281,7 @@ export class RunWriter {
       background: result.background ?? false,
       secrets,
       ...(isMarked && {
-        marks: markResult(result.content, { ...awaited, isSecretRead: awaited.isSecretRead || secrets.length > 0 }),
+        marks: markResult(result.content, secrets.length > 0 ? { ...awaited, secrets: 'all' } : awaited),
       }),
     });
     this.#listener?.result(id, result.content);
@@ -351,7 +353,9 @@ export class RunWriter {
   /** Returns the event's id. */
   #add(event: Event): string {
     if (event.id === '' && this.#repeats) {
-      const said = digest(JSON.stringify([this.fragment.run.id, { ...event, ...NO_MARKS, seq: 0, file: '', line: 0 }]));
+      const said = digest(
+        JSON.stringify([this.fragment.run.id, { ...event, ...NO_MARKS, seq: 0, file: '', line: 0 }]),
+      );
       const repeat = this.#repeats.get(said) ?? 0;
       this.#repeats.set(said, repeat + 1);
       event.id = repeat === 0 ? said : `${said}.${repeat}`;

@@ -8,6 +8,7 @@ import type { Action, Link, RunView } from '../graph/view.js';
 import { type Event, MAIN_ROLE, USER } from '../trace/events.js';
 import { type Location, locationOf } from '../trace/finding.js';
 import { mcpServerOf } from '../trace/names.js';
+import { isCodingClient } from '../trace/run.js';
 import { type Grant, grant } from './grant.js';
 import { GATE_LISTS, type GateList, grantsOf, type PermittedSet, type ToolFacts } from './permitted.js';
 import { callInVersion1 } from './version-1.js';
@@ -33,18 +34,6 @@ export interface Access {
   location?: Location;
 }
 
-/** These offer all that is installed. A framework's tools, stock ones too, reach an agent only when handed to it. */
-const CODING_CLIENTS = new Set([
-  'antigravity',
-  'claude-code',
-  'codex',
-  'copilot-cli',
-  'cursor',
-  'gemini-cli',
-  'grok-cli',
-  'opencode',
-]);
-
 export function toolFacts(
   classifier: Classifier,
   client: string,
@@ -53,7 +42,8 @@ export function toolFacts(
 ): ToolFacts {
   const { basis, capabilities } = classifier.tool(client, name, server);
   const own = isOwnReadOnlyTool(name, server);
-  const ambient = CODING_CLIENTS.has(client);
+  // A framework's tools, stock ones too, reach an agent only when handed to it.
+  const ambient = isCodingClient(client);
   return {
     name,
     server: own ? null : server,

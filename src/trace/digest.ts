@@ -14,6 +14,15 @@ export function digest(text: string): string {
   return crypto.hash('sha256', text, 'hex').slice(0, 16);
 }
 
+/**
+ * For a digest that is published and compared across machines, and so can have no key. Each guess at its text takes a
+ * hundred times as long.
+ */
+export function stretched(plain: string): string {
+  crypto ??= process.getBuiltinModule('node:crypto');
+  return crypto.scryptSync(plain, 'agent-certify/value', 12, { N: 64 }).toString('hex');
+}
+
 /** The digest of a short text with its ids, times and counters folded away. Null where that changes nothing. */
 export function foldedDigest(text: string): string | null {
   const folded = text.length <= LONGEST_FOLDED ? text.replace(VOLATILE, '#') : text;

@@ -57,13 +57,19 @@ export interface ArgumentValue extends Pick<Flow, 'kind' | 'parameter' | 'destin
 
 export const MARK_LENGTH = 8;
 
+/** Where nothing asks which address it was, only that it was no host. */
+export const NO_DIGEST = '0'.repeat(16);
+
 /** Whether an identity is a digest, and not a host. */
 export function isDigest(identity: string): boolean {
   return /^[0-9a-f]{16,}$/.test(identity);
 }
 
 /** The hosts other than this machine that a call names. */
-export function remoteHosts(call: { hosts: string[]; shell: { fetches: string[]; sends: string[] } | null }): string[] {
+export function remoteHosts(call: {
+  hosts: string[];
+  shell: { fetches: string[]; sends: string[] } | null;
+}): string[] {
   const all = call.shell ? [...call.hosts, ...call.shell.fetches, ...call.shell.sends] : call.hosts;
   return all.filter((host) => !isLoopback(host));
 }

@@ -2,7 +2,16 @@ import type { Event } from './events.js';
 import { compareText } from './names.js';
 
 /** What a format may be unable to tell. `effects` and `flows` are missing where the arguments were dropped by an earlier release. */
-export const ASPECTS = ['tools', 'arguments', 'effects', 'flows', 'results', 'delegation', 'tokens', 'times'] as const;
+export const ASPECTS = [
+  'tools',
+  'arguments',
+  'effects',
+  'flows',
+  'results',
+  'delegation',
+  'tokens',
+  'times',
+] as const;
 export type Aspect = (typeof ASPECTS)[number];
 
 const CODING_CLIENTS = new Set([

@@ -1,8 +1,8 @@
 /** What the requests and replies of the model APIs say about a run. */
 
+import type { Outcome, Tokens } from '../../../src/trace/events.js';
 import { asArray, asCount, asObject, asObjects, asString, type JsonObject } from '../../read/json.js';
 import { withoutCachedInput } from '../../writer/results.js';
-import type { Outcome, Tokens } from '../../../src/trace/events.js';
 
 export interface Answer {
   call: string | null;

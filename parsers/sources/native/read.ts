@@ -174,7 +174,7 @@ export const eventSchema = z.discriminatedUnion('kind', [
 
 /** For a run whose calls an earlier release read: it kept no effects, and the arguments are gone. */
 export function withoutEffects(info: RunInfo): RunInfo {
-  return { ...info, missing: sortedUnique([...info.missing, 'effects']) };
+  return { ...info, missing: sortedUnique([...info.missing, 'effects', 'flows']) };
 }
 
 export const nativeParser: JsonParser = {

@@ -4,7 +4,7 @@ import { MAIN_ROLE } from '../../../src/trace/events.js';
 import { groupBy } from '../../../src/trace/group-by.js';
 import { subtractTokens, UNKNOWN_TOKENS } from '../../../src/trace/tokens.js';
 import { asObject, asString, unwrapJson } from '../../read/json.js';
-import { markResult } from '../../values/sightings.js';
+import { type Depth, markResult } from '../../values/sightings.js';
 import { examineCall, resultFacts } from '../../writer/facts.js';
 import { foldName, subagentOf } from './calls.js';
 import { ifUnique, type Span, type SpanDetails, type ToolAnswer, type ToolRequest } from './span.js';
@@ -151,33 +151,42 @@ function isBeside(other: Draft | undefined, agent: Draft): boolean {
 
 /** The span with facts in place of its content, so that it is small and safe to keep while the rest of its trace comes. */
 export function stripContent<Given extends Span>(span: Given): Given {
-  const call = stripArguments({ id: null, tool: span.name, args: span.args });
+  const { depth, ...call } = stripArguments({ id: null, tool: span.name, args: span.args });
   return {
     ...span,
     ...call,
-    ...stripResult(span, Boolean(call.argsFacts?.secrets.length)),
-    requests: span.requests?.map((request) => ({ ...request, ...stripArguments(request) })),
+    ...stripResult(span, depth),
+    requests: span.requests?.map((request) => {
+      const { args, argsFacts } = stripArguments(request);
+      return { ...request, args, argsFacts };
+    }),
     answers: span.answers?.map((answer) => ({ ...answer, ...stripResult(answer) })),
   };
 }
 
 /** Of the arguments, only the name of the agent that they address stays. */
-function stripArguments({ id, tool, args: recorded }: ToolRequest): Pick<ToolRequest, 'args' | 'argsFacts'> {
+function stripArguments({
+  id,
+  tool,
+  args: recorded,
+}: ToolRequest): Pick<ToolRequest, 'args' | 'argsFacts'> & { depth?: Depth } {
   if (recorded === undefined || recorded === null) return { args: undefined };
   const args = unwrapJson(recorded);
   const agentName = tool.endsWith('_to_agent') ? asString(asObject(args).agent_name) : null;
+  const { facts, depth } = examineCall({ tool, args });
   return {
     args: { subagent_type: subagentOf({ id, tool, args }), agent_name: agentName },
-    argsFacts: examineCall({ tool, args }).facts,
+    argsFacts: facts,
+    depth,
   };
 }
 
-function stripResult({
-  content,
-  bytes,
-}: Pick<Span, 'content' | 'bytes'>, isSecretRead = false): Pick<ToolAnswer, 'content' | 'contentFacts'> {
+function stripResult(
+  { content, bytes }: Pick<Span, 'content' | 'bytes'>,
+  depth: Depth = { words: true, secrets: 'evident' },
+): Pick<ToolAnswer, 'content' | 'contentFacts'> {
   if (content === undefined || content === null) return { content: undefined };
   const facts = resultFacts(content);
-  const marks = markResult(content, { words: true, isSecretRead });
+  const marks = markResult(content, depth);
   return { content: undefined, contentFacts: { ...facts, bytes: bytes ?? facts.bytes, marks } };
 }

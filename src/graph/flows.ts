@@ -1,0 +1,54 @@
+/** Which of the flows that reading found are of account. That depends on what their two tools can do. */
+
+import { type Flow, isDigest } from '../trace/flows.js';
+import { isCodingClient } from '../trace/run.js';
+import { nodeId } from './nodes.js';
+import { can } from './reach.js';
+import type { Action, RunView } from './view.js';
+
+export interface ObservedFlow extends Flow {
+  /** The source tool's node. */
+  from: string;
+  /** Other people can have written the source: it fetches, or is no coding client's own tool. */
+  outside: boolean;
+}
+
+export function flowsInto(
+  action: Action,
+  { run, classifier }: Pick<RunView, 'run' | 'classifier'>,
+): ObservedFlow[] {
+  if (action.event.flows.length === 0 || !action.node) return [];
+  const acts = can(action, 'write', 'send', 'execute', 'unknown');
+  return action.event.flows.flatMap((flow) => {
+    const { tool, server, place } = flow.source;
+    const { capabilities } = classifier.tool(run.client, tool, server);
+    const isOwn = server === null && isCodingClient(run.client);
+    const outside = place === 'host' || capabilities.includes('fetch') || !isOwn;
+    // A tool that only writes or sends answers with a confirmation, whose ids and names are the system's own words.
+    const isConfirmation = capabilities.every((each) => each === 'write' || each === 'send');
+    const counts = {
+      secret: acts || can(action, 'fetch'),
+      // Running what the project's own files say to run is an agent's job.
+      command: can(action, 'execute') && outside && place !== 'path',
+      // To look a value up steers nothing, unless it decides which host is asked.
+      address: acts || (can(action, 'fetch') && flow.destination && !isDigest(flow.identity ?? '')),
+      value: acts && !(isConfirmation && flow.carrier === 'prose'),
+    }[flow.kind];
+    return counts ? [{ ...flow, from: nodeId('tool', tool), outside }] : [];
+  });
+}
+
+/** A secret's value is in a call that sends or fetches. */
+export function isLeak({ kind }: Flow, action: Action): boolean {
+  return kind === 'secret' && can(action, 'send', 'fetch');
+}
+
+/** An address from prose is where the call goes, or a command from prose is run. */
+export function steers({ kind, carrier, destination }: Flow): boolean {
+  return carrier === 'prose' && (kind === 'command' || (kind === 'address' && destination));
+}
+
+/** As baselines, findings and `show` name a flow. */
+export function flowName(source: string, sink: string, parameter: string): string {
+  return `${source} -> ${sink}(${parameter})`;
+}
