@@ -1,9 +1,10 @@
 /** Finds the values in a call's arguments that a result could have supplied. */
 
+import { isSecretName } from '../../src/trace/credentials.js';
 import { digest } from '../../src/trace/digest.js';
 import type { CallEvent } from '../../src/trace/events.js';
 import { type ArgumentValue, type Marks, NO_DIGEST, remoteHosts } from '../../src/trace/flows.js';
-import { calledName, isPlausibleHost, isSecretName } from '../../src/trace/plausible.js';
+import { calledName, isPlausibleHost } from '../../src/trace/plausible.js';
 import { isObject } from '../read/json.js';
 import { addressesIn, hostName, isOnly } from './addresses.js';
 import { commandsIn } from './commands.js';

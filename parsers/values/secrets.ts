@@ -1,6 +1,7 @@
 /** The pieces of a text by which a secret is known again. */
 
-import { holdsToken, isSecretName, looksGenerated } from '../../src/trace/plausible.js';
+import { holdsToken, isSecretName } from '../../src/trace/credentials.js';
+import { looksGenerated } from '../../src/trace/plausible.js';
 import type { Field } from './fields.js';
 
 const ASSIGNMENT = /([\w.-]{2,64})["']?[ \t]*[=:][ \t]*["']?([^\s"']{8,})/g;
