@@ -13,6 +13,7 @@ const DRIFT: Record<DriftRule, true> = {
   new_capability: true,
   new_effect: true,
   new_mode: true,
+  new_flow: true,
   gate_skipped: true,
   rejected: true,
 };

@@ -8,7 +8,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { AgentCertifyError } from '../../src/trace/errors.js';
 import { groupBy } from '../../src/trace/group-by.js';
 import { compareRuns, filesOf, type Run, type RunHead, type RunInfo, runHead } from '../../src/trace/run.js';
-import { absentChildren, type Unread } from '../../src/trace/unread.js';
+import { absentChildren, type Unread, untracedFlows } from '../../src/trace/unread.js';
 import { tiesOf } from '../link/ties.js';
 import { heedAbort } from '../read/bytes.js';
 import type { Trace } from './bulk.js';
@@ -36,7 +36,7 @@ export type Reduced<Each extends Reducers> = {
 /** What is known of every run, whatever it is reduced to. */
 interface Listing extends RunHead {
   files: string[];
-  /** Its sub-agents whose logs were not found. */
+  /** Its sub-agents whose logs were not found, and its flows that were not followed. */
   absent: Unread[];
 }
 
@@ -54,7 +54,7 @@ export interface Expected {
 const LISTING: Reducer<Listing> = {
   name: 'listing',
   key: '',
-  reduce: (run) => ({ ...runHead(run), files: filesOf(run), absent: absentChildren(run) }),
+  reduce: (run) => ({ ...runHead(run), files: filesOf(run), absent: [...absentChildren(run), ...untracedFlows(run)] }),
 };
 
 /** Like `readRuns`, but gives runs for `reduceAll`. */

@@ -1,5 +1,6 @@
 /** Finds the addresses in a text, each in one spelling. */
 
+import { hostName } from '../../src/trace/flows.js';
 import { folded } from './marks.js';
 
 export interface Address {
@@ -35,10 +36,6 @@ const SIGN = new RegExp(
   'gi',
 );
 
-/** The same site with and without it. */
-export function hostName(host: string): string {
-  return host.replace(/^www\./, '');
-}
 
 export function addressesIn(text: string): Address[] {
   const found: Address[] = [];

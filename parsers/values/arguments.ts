@@ -3,10 +3,10 @@
 import { isSecretName } from '../../src/trace/credentials.js';
 import { digest } from '../../src/trace/digest.js';
 import type { CallEvent } from '../../src/trace/events.js';
-import { type ArgumentValue, type Marks, NO_DIGEST, remoteHosts } from '../../src/trace/flows.js';
+import { type ArgumentValue, hostName, type Marks, NO_DIGEST, remoteHosts } from '../../src/trace/flows.js';
 import { calledName, isPlausibleHost } from '../../src/trace/plausible.js';
 import { isObject } from '../read/json.js';
-import { addressesIn, hostName, isOnly } from './addresses.js';
+import { addressesIn, isOnly } from './addresses.js';
 import { commandsIn } from './commands.js';
 import { fieldsOf } from './fields.js';
 import { addWordMarks, exactMark, fieldMark, phraseMarks, wordsOf } from './marks.js';
@@ -27,7 +27,7 @@ const LONGEST_VALUE = 80;
 /** These match some text by chance: a character, a date or time, a switch, a usual default. */
 const COMMONPLACE =
   /^(?:.?|(?:\d{4} \d\d \d\dt?)?(?: ?\d\d \d\d(?: \d\dz?)?)?|true|false|yes|no|on|off|none|null|all|any|auto|default|main|master)$/;
-const MOST_VALUES = 1000;
+const MOST_VALUES = 10_000;
 const COMMAND = 'command';
 /** An agent's single-input tool has no named parameter. */
 const INPUT = 'input';

@@ -9,12 +9,13 @@ import { type Event, MAIN_ROLE, USER } from '../trace/events.js';
 import { type Location, locationOf } from '../trace/finding.js';
 import { mcpServerOf } from '../trace/names.js';
 import { isCodingClient } from '../trace/run.js';
+import { type FlowAccess, flowAccesses } from './flows.js';
 import { type Grant, grant } from './grant.js';
 import { GATE_LISTS, type GateList, grantsOf, type PermittedSet, type ToolFacts } from './permitted.js';
 import { callInVersion1 } from './version-1.js';
 
 /** One thing that happened, with all the grants that it takes. Runs and sets are both compared in this form. */
-export interface Access {
+export interface Access extends Partial<Pick<FlowAccess, 'flow' | 'source'>> {
   /** Who did it. */
   role: string | null;
   grants: Grant[];
@@ -202,9 +203,10 @@ export class Observer {
     }
     const finished = this.#finished;
     if (!action || (!action.node && action.callClass.effects.length === 0)) return;
-    expect(action, () =>
-      this.#isRepeat(role, action, finished) ? [] : [actionAccess(view, role, action, finished)],
-    );
+    expect(action, () => [
+      ...(this.#isRepeat(role, action, finished) ? [] : [actionAccess(view, role, action, finished)]),
+      ...flowAccesses(view, role, action),
+    ]);
   }
 
   /** Most calls need just what an earlier one did, and only the first is evidence. */

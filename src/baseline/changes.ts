@@ -1,6 +1,7 @@
 import { EFFECTS, isCriticalEffect } from '../trace/effects.js';
 import { USER } from '../trace/events.js';
 import { findingId, type Location, SEVERITIES, type Severity } from '../trace/finding.js';
+import { flowEnds, hostName } from '../trace/flows.js';
 import { isGuarded } from '../trace/modes.js';
 import { type Access, gateListOf } from './access.js';
 import { type Grant, type GrantKind, grant, grantKey, isHost, rejects } from './grant.js';
@@ -18,11 +19,18 @@ const CAUSES = [
 ] as const satisfies [string, GrantKind[]][];
 
 /** These are never part of another finding, so that nobody approves one in passing. */
-const OWN_RULES: Partial<Record<GrantKind, DriftRule>> = { effect: 'new_effect', mode: 'new_mode' };
+const OWN_RULES: Partial<Record<GrantKind, DriftRule>> = {
+  effect: 'new_effect',
+  mode: 'new_mode',
+  flow: 'new_flow',
+  address: 'new_flow',
+  command: 'new_flow',
+  leak: 'new_flow',
+};
 
 const FROM_ARGUMENTS: readonly GrantKind[] = ['capability', 'send', 'fetch', 'secret'];
 
-export type DriftRule = (typeof CAUSES)[number][0] | 'new_effect' | 'new_mode' | 'gate_skipped' | 'rejected';
+export type DriftRule = (typeof CAUSES)[number][0] | 'new_effect' | 'new_mode' | 'new_flow' | 'gate_skipped' | 'rejected';
 
 /** One cause of drift, with everything that it brings. */
 export interface Change {
@@ -38,6 +46,8 @@ export interface Change {
   roles: Set<string>;
   tools: Map<string, ToolFacts>;
   runs: Set<string>;
+  /** The first flow that shows it. */
+  flow?: Access['flow'];
   /** Where it first shows, and where it first shows at its worst. */
   locations: Location[];
 }
@@ -72,7 +82,7 @@ export class Changes {
     const skipped = this.#skippedGates(access);
     if (skipped.length > 0) this.#record('gate_skipped', skipped, skipped, access, run);
 
-    const shown = [...access.grants, ...serverOf(access)];
+    const shown = [...access.grants, ...serverOf(access), ...(access.flow ? [access.flow.edge] : [])];
     const rejections = this.#set.rejections.filter((rejection) =>
       shown.some((held) => rejects(rejection, held)),
     );
@@ -80,7 +90,25 @@ export class Changes {
       const grants = access.grants.filter((held) => rejects(rejection, held) || !this.#permits(held, access));
       this.#record('rejected', [rejection], grants, access, run);
     }
-    if (rejections.length === 0 && (this.#checksOffers || !access.offer)) this.#addUnknown(access, run);
+    if (rejections.length > 0) return;
+    if (access.flow) this.#addFlow(access, access.flow, run);
+    else if (this.#checksOffers || !access.offer) this.#addUnknown(access, run);
+  }
+
+  /** An unknown value that steers is a change of its own, even along a known flow. */
+  #addFlow(access: Access, { edge, isCritical }: NonNullable<Access['flow']>, run: string | null): void {
+    const values = isCritical ? access.grants.filter((held) => held.kind !== 'flow' && !this.#knows(held)) : [];
+    const isNewEdge = access.grants.some(({ kind }) => kind === 'flow') && !this.#holds(edge);
+    if (values.length === 0 && !isNewEdge) return;
+    if (this.#set.legacy) this.uncovered.set(grantKey(edge), edge);
+    else this.#record('new_flow', values.length > 0 ? values : [edge], [edge, ...values], access, run);
+  }
+
+  #knows(value: Grant): boolean {
+    if (!isHost(value) && value.kind !== 'address') return this.#holds(value);
+    const name = hostName(value.name);
+    const spellings = [name, `www.${name}`].map((host) => grant('fetch', value.role, host));
+    return [grant('address', value.role, name), ...spellings].some(this.#holds);
   }
 
   /** A capability or secret that another change brings with it is not a change of its own. */
@@ -178,7 +206,9 @@ export class Changes {
   }
 
   #severityOf({ kind, role, name }: Grant, access: Access): Severity {
-    const { tool } = access;
+    const { tool, flow } = access;
+    if (kind === 'flow' || (kind === 'address' && !flow)) return 'warning';
+    if (flow) return 'critical';
     if (kind === 'offered' && tool?.ambient) return this.#offersNewServer(access) ? 'warning' : 'info';
     if (kind === 'tool' || kind === 'offered') return tool?.builtin ? 'info' : 'warning';
     if (kind === 'capability') return name === 'read' || name === 'fetch' ? 'warning' : 'critical';
@@ -197,7 +227,10 @@ export class Changes {
       rule === 'rejected' ? ['critical'] : grants.map((each) => this.#severityOf(each, access));
     const severity = SEVERITIES.findLast((each) => each === change.severity || severities.includes(each));
     if (access.location && (change.locations.length === 0 || severity !== change.severity))
-      change.locations = [...change.locations.slice(0, 1), access.location];
+      change.locations = access.source
+        ? flowEnds(access.source, access.location)
+        : [...change.locations.slice(0, 1), access.location];
+    change.flow ??= access.flow;
     change.severity = severity ?? change.severity;
     for (const cause of causes) change.causes.set(grantKey(cause), cause);
     for (const held of grants) {

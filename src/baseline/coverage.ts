@@ -1,4 +1,5 @@
-import type { Aspect } from '../trace/run.js';
+import { isDigest } from '../trace/flows.js';
+import { type Aspect, FLOW_NEEDS } from '../trace/run.js';
 import { type Grant, type GrantKind, grantKey, isHost, sortGrants } from './grant.js';
 import { grantsOf, holderOf, type PermittedSet, withImplied } from './permitted.js';
 import { NOT_IN_VERSION_1 } from './version-1.js';
@@ -28,6 +29,10 @@ const NEEDS: Record<GrantKind, Aspect[]> = {
   secret: ['tools', 'arguments'],
   effect: ['tools', 'arguments', 'effects'],
   mode: [],
+  flow: FLOW_NEEDS,
+  address: FLOW_NEEDS,
+  command: FLOW_NEEDS,
+  leak: FLOW_NEEDS,
 };
 
 /** `missing` is what any of the traces behind `used` cannot tell, and `showsModes` whether all name their mode. */
@@ -63,7 +68,8 @@ export function coverageOf(
   return {
     roles: share('role'),
     tools: missing.includes('tools') ? null : share('tool'),
-    unused: sortGrants(grants.filter((held) => isVisible(held) && !isUsed(held))),
+    // Nobody can act on a list of digests.
+    unused: sortGrants(grants.filter((held) => !isDigest(held.name) && isVisible(held) && !isUsed(held))),
     notChecked: notChecked(known, used, missing, showsModes),
   };
 }
@@ -82,6 +88,7 @@ function notChecked(
     ['offered tools', recordsOffers(known) !== recordsOffers(used)],
     ['hosts and secret reads', lacks('tools', 'arguments')],
     ['effects', !known.legacy && lacks(...NEEDS.effect)],
+    ['flows', !known.legacy && lacks(...FLOW_NEEDS)],
     ['the permission mode', !known.legacy && known.modes.length > 0 && !showsModes],
     ['gates', lacks('tools', 'delegation') && known.roles.some(({ gates }) => gates?.length)],
     [

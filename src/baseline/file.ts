@@ -112,6 +112,9 @@ export const permittedSetSchema: z.ZodType<PermittedSet> = permittedSetV1.extend
     roleV1.extend({
       effects: z.array(z.enum(EFFECTS)),
       hosts,
+      addresses: names.describe('Destinations that prose may name: digests, or hosts.'),
+      commands: names.describe('Digests of the commands that it may take from outside prose.'),
+      leaks: names.describe("The flows by which a secret's value may leave."),
       unknownGates: names
         .nullable()
         .describe('The gates of its calls of unknown capability. Null: the same.'),
@@ -121,6 +124,7 @@ export const permittedSetSchema: z.ZodType<PermittedSet> = permittedSetV1.extend
   hosts: hosts.describe("The roles' own hosts and the shared ones together. By itself it permits nothing."),
   sharedHosts: hosts.describe('Hosts that every role may reach.'),
   modes: names.describe('The permission modes. A narrower one is permitted too.'),
+  flows: names.describe('The flows from prose, each as `source -> sink(parameter)`.'),
   legacy: z.boolean().describe('It comes from version 1, so runs are held only to what that could see.'),
 });
 
@@ -132,8 +136,8 @@ function upgradeTools(known: z.infer<typeof toolV1>[]): ToolFacts[] {
 /** The same permissions in today's form. In version 1 every host was shared. */
 export function upgradeSet(set: z.infer<typeof permittedSetV1>): PermittedSet {
   const unknown = { effects: [], hosts: { fetch: [], send: [] }, unknownGates: null };
-  const roles = set.roles.map((role) => ({ ...role, ...unknown }));
-  return { ...set, roles, tools: upgradeTools(set.tools), sharedHosts: set.hosts, modes: [], legacy: true };
+  const roles = set.roles.map((role) => ({ ...role, ...unknown, addresses: [], commands: [], leaks: [] }));
+  return { ...set, roles, tools: upgradeTools(set.tools), sharedHosts: set.hosts, modes: [], flows: [], legacy: true };
 }
 
 export const proposalsSchema: z.ZodType<Proposal[]> = z.array(

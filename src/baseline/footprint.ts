@@ -7,8 +7,9 @@ import { groupBy } from '../trace/group-by.js';
 import { sortedUnique } from '../trace/names.js';
 import type { Aspect, RunInfo } from '../trace/run.js';
 import { type Access, Observer } from './access.js';
+import { habitualRecipients, recipientsIn } from './flows.js';
 import { type Grant, grant, isUnresolvedHost, sortGrants } from './grant.js';
-import { grantsOf, mergePermitted, type Parts, type PermittedSet, setOf } from './permitted.js';
+import { grantsOf, type Parts, type PermittedSet, partsOf, setOf } from './permitted.js';
 import { type RunSize, sizeOf } from './volume.js';
 
 export interface Footprint {
@@ -17,6 +18,8 @@ export interface Footprint {
   accesses: Access[];
   /** The least that permits the run. */
   used: PermittedSet;
+  /** Whom its calls were addressed to. */
+  recipients: Grant[];
   size: RunSize;
   /** Those of its graph. */
   edges: { source: string; target: string }[];
@@ -26,7 +29,7 @@ export interface Footprint {
 
 export function footprintOf(view: RunView): Footprint {
   const alike = groupBy(new Observer(view).take(true), (access) =>
-    JSON.stringify({ ...access, location: null }),
+    JSON.stringify({ ...access, location: null, source: null }),
   );
   const accesses = [...alike.values()].map(([first]) => first);
   const instances = [...view.instances.values()];
@@ -34,6 +37,7 @@ export function footprintOf(view: RunView): Footprint {
     run: view.run,
     accesses,
     used: usedBy(instances, accesses),
+    recipients: recipientsIn(view),
     size: sizeOf(view),
     edges: buildGraph([view]).mapEdges((_edge, _data, source, target) => ({ source, target })),
     recordsOffers: instances.some(({ offered }) => offered !== null),
@@ -58,7 +62,7 @@ function usedBy(instances: readonly Instance[], accesses: readonly Access[]): Pe
 
 /** The least that permits all of these runs. */
 export function learnPermitted(runs: readonly Footprint[]): PermittedSet {
-  return mergePermitted(runs.map(({ used }) => used));
+  return setOf([...runs.map(({ used }) => partsOf(used)), { grants: habitualRecipients(runs) }]);
 }
 
 /** The destinations of these runs that learning leaves to a person. */

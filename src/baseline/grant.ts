@@ -1,4 +1,5 @@
 import { nodeName } from '../graph/nodes.js';
+import { isDigest } from '../trace/flows.js';
 import { compareText } from '../trace/names.js';
 
 export const GRANT_KINDS = [
@@ -14,15 +15,22 @@ export const GRANT_KINDS = [
   'ungated',
   'effect',
   'mode',
+  'flow',
+  'address',
+  'command',
+  'leak',
 ] as const;
 export type GrantKind = (typeof GRANT_KINDS)[number];
 
 /** One thing that can be permitted or rejected. */
 export interface Grant {
   kind: GrantKind;
-  /** The node that holds it. Null for a role, server or mode, and for what is meant for every role. */
+  /** The node that holds it. Null for a role, server, mode or flow, and for what is meant for every role. */
   role: string | null;
-  /** A node for `role`, `link` (its target) and `ungated` (the gate); a host for `send` and `fetch`. */
+  /**
+   * A node for `role`, `link` (its target) and `ungated` (the gate); a host for `send` and `fetch`; a digest for `command`,
+   * and for an `address` that is no host; `source -> sink(parameter)` for a `flow`, with `to HOST` for a `leak`.
+   */
   name: string;
 }
 
@@ -53,18 +61,29 @@ export function isUnresolvedHost(held: Grant): boolean {
   return isHost(held) && held.name.startsWith('?:');
 }
 
+export function isAboutFlows({ kind }: Grant): boolean {
+  return kind === 'flow' || kind === 'address' || kind === 'command' || kind === 'leak';
+}
+
+/** A flow that is named without a parameter stands for all of them. */
+export function withAnyParameter(held: Grant): Grant {
+  return held.kind === 'flow' ? { ...held, name: held.name.replace(/\([^(]*\)$/, '') } : held;
+}
+
 export function namesOf(grants: readonly Grant[], kind: GrantKind): string[] {
   return grants.filter((each) => each.kind === kind).map(({ name }) => name);
 }
 
 /** Rejecting a tool also rejects offering it, and rejecting a role all that it holds. */
-export function rejects(rejection: Grant, { kind, role, name }: Grant): boolean {
+export function rejects(rejection: Grant, held: Grant): boolean {
+  const { kind, role, name } = held;
   if (rejection.kind === 'role' && (role === rejection.name || (kind === 'link' && name === rejection.name)))
     return true;
   const sameKind = rejection.kind === kind || (rejection.kind === 'tool' && kind === 'offered');
   const sameHolder = rejection.role === null || rejection.role === role;
   // A name can be rejected before it is ever seen, when nobody knows how it is capitalised.
-  return sameKind && sameHolder && rejection.name.toLowerCase() === name.toLowerCase();
+  const names = [name, withAnyParameter(held).name].map((each) => each.toLowerCase());
+  return sameKind && sameHolder && names.includes(rejection.name.toLowerCase());
 }
 
 const GRANT_WORDS: Record<GrantKind, (name: string, role: string) => string> = {
@@ -80,6 +99,10 @@ const GRANT_WORDS: Record<GrantKind, (name: string, role: string) => string> = {
   ungated: (name, role) => `${role} acting before the gate ${nodeName(name)}`,
   effect: (name, role) => `effect ${name} for ${role}`,
   mode: (name) => `permission mode ${name}`,
+  flow: (name) => `flow ${name}`,
+  address: (name, role) => `address ${isDigest(name) ? `#${name.slice(0, 8)}` : name} for ${role}`,
+  command: (name, role) => `command #${name.slice(0, 8)} from outside text for ${role}`,
+  leak: (name, role) => `a secret in ${name} for ${role}`,
 };
 
 export function describeGrant({ kind, role, name }: Grant): string {

@@ -11,6 +11,7 @@ import {
   permittedBy,
   type ToolRange,
 } from './baseline.js';
+import { habitualRecipients } from './flows.js';
 import { type Footprint, footprintOf, missingFrom } from './footprint.js';
 import { type Grant, isUnresolvedHost, sortGrants } from './grant.js';
 import { grantsOf, holderOf, mergePermitted, type PermittedSet, partsOf, setOf } from './permitted.js';
@@ -90,7 +91,8 @@ export function learnBaseline(added: readonly TrainingRun[], known: Baseline = e
   const isRenewed =
     renewed.length === runs.length || renewed.filter(({ calls }) => calls).length >= RUNS_TO_RENEW;
   const legacy = known.learned.legacy && !isRenewed;
-  const learned = { ...mergePermitted([known.learned, ...added.map(learnable)]), legacy };
+  const sets = [known.learned, ...added.map(learnable)];
+  const learned = { ...setOf([...sets.map(partsOf), { grants: habitualRecipients(added) }]), legacy };
   return {
     ...known,
     settled: settlednessOf(runs, learned),

@@ -13,6 +13,7 @@ import {
   namesOf,
   rejects,
   sortGrants,
+  withAnyParameter,
 } from './grant.js';
 
 export interface Hosts {
@@ -36,6 +37,12 @@ export interface PermittedRole {
   unknownGates: string[] | null;
   effects: Effect[];
   hosts: Hosts;
+  /** The destinations, other than its hosts, that prose may name. */
+  addresses: string[];
+  /** Digests of the commands that it may take from outside prose. */
+  commands: string[];
+  /** The flows by which a secret's value may leave. */
+  leaks: string[];
 }
 
 export interface ToolFacts {
@@ -66,6 +73,8 @@ export interface PermittedSet {
   sharedHosts: Hosts;
   /** The permission modes. A narrower one is permitted too. */
   modes: string[];
+  /** The flows from prose, each as `source -> sink(parameter)`. */
+  flows: string[];
   /** It comes from version 1, so runs are held only to what that could see (version-1.ts). */
   legacy: boolean;
   /** Never permitted, whatever is learned or accepted. */
@@ -87,11 +96,12 @@ export interface Parts {
 export const GATE_LISTS = ['gates', 'unknownGates'] as const;
 export type GateList = (typeof GATE_LISTS)[number];
 
-export function grantsOf({ roles, sharedTools, links, servers, sharedHosts, modes }: PermittedSet): Grant[] {
+export function grantsOf(set: PermittedSet): Grant[] {
+  const { roles, sharedTools, links, servers, sharedHosts, modes, flows } = set;
   const each = (kind: GrantKind, role: string | null, names: readonly string[]): Grant[] =>
     names.map((name) => grant(kind, role, name));
   return [
-    ...roles.flatMap(({ id, capabilities, tools, offered, secrets, effects, hosts }) => [
+    ...roles.flatMap(({ id, capabilities, tools, offered, secrets, effects, hosts, ...values }) => [
       grant('role', null, id),
       ...each('capability', id, capabilities),
       ...each('tool', id, tools),
@@ -100,6 +110,9 @@ export function grantsOf({ roles, sharedTools, links, servers, sharedHosts, mode
       ...each('effect', id, effects),
       ...each('fetch', id, hosts.fetch),
       ...each('send', id, hosts.send),
+      ...each('address', id, values.addresses),
+      ...each('command', id, values.commands),
+      ...each('leak', id, values.leaks),
     ]),
     ...each('tool', null, sharedTools),
     ...links.map(({ source, target }) => grant('link', source, target)),
@@ -107,6 +120,7 @@ export function grantsOf({ roles, sharedTools, links, servers, sharedHosts, mode
     ...each('fetch', null, sharedHosts.fetch),
     ...each('send', null, sharedHosts.send),
     ...each('mode', null, modes),
+    ...each('flow', null, flows),
   ];
 }
 
@@ -128,6 +142,7 @@ export function holderOf(set: PermittedSet): (wanted: Grant) => boolean {
   const keys = new Set(withImplied(set).map(grantKey));
   return (wanted) => {
     if (wanted.kind === 'mode') return set.modes.some((mode) => isWithin(wanted.name, mode));
+    if (wanted.kind === 'flow' && keys.has(grantKey(withAnyParameter(wanted)))) return true;
     return keys.has(grantKey(wanted)) || (isHost(wanted) && keys.has(grantKey({ ...wanted, role: null })));
   };
 }
@@ -180,6 +195,7 @@ export function setOf(all: readonly Partial<Parts>[]): PermittedSet {
     hosts: hostsOf(grants),
     sharedHosts: hostsOf(common),
     modes: namesOf(common, 'mode'),
+    flows: namesOf(common, 'flow'),
     rejections,
     legacy: all.some(({ legacy }) => legacy),
   };
@@ -205,6 +221,9 @@ function roleOf(id: string, held: readonly Grant[], offering: boolean): Omit<Per
     secrets: namesOf(held, 'secret'),
     effects: EFFECTS.filter((effect) => namesOf(held, 'effect').includes(effect)),
     hosts: hostsOf(held),
+    addresses: namesOf(held, 'address'),
+    commands: namesOf(held, 'command'),
+    leaks: namesOf(held, 'leak'),
   };
 }
 

@@ -37,6 +37,8 @@ export function notableIn(set: PermittedSet): Set<string> {
   const builtin = new Set(set.tools.filter((tool) => tool.builtin).map(({ name }) => name));
   const notable = withImplied(set).filter(({ kind, role, name }) => {
     if (kind === 'link') return role !== USER && name !== USER;
+    // Most come from fields, and are no drift.
+    if (kind === 'address') return false;
     if (kind === 'mode') return !isWithin(name, 'default');
     return kind !== 'offered' && !(kind === 'tool' && builtin.has(name));
   });

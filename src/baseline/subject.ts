@@ -30,7 +30,7 @@ interface Named {
 
 const HOST_LIKE = /^(git:|\?:|[a-z0-9-]+\.[a-z0-9.-]+$)/i;
 const FORMS =
-  'Write tool:NAME, host:NAME, effect:NAME, mode:NAME, mcp:SERVER or agent:ROLE. For one role, write "ROLE -> " before a tool, host, effect or agent.';
+  'Write tool:NAME, host:NAME, effect:NAME, mode:NAME, mcp:SERVER, agent:ROLE or "flow:TOOL -> TOOL(PARAMETER)". For one role, write "ROLE -> " before a tool, host, effect or agent.';
 
 export function isFindingId(text: string): boolean {
   return /^[a-z_]+-[0-9a-f]{8}$/.test(text);
@@ -38,6 +38,7 @@ export function isFindingId(text: string): boolean {
 
 /** A tool, host, effect, mode, server or role; or one role's link, tool, host or effect, written `FROM -> TO`. */
 export function proposalNamed(text: string, vocabulary: Vocabulary): Proposal {
+  if (/^\s*flow:/.test(text)) return flowProposal(text, vocabulary);
   const [first = '', second, ...rest] = text.split(/->|→/).map((part) => part.trim());
   if (first === '' || second === '' || rest.length > 0) throw notUnderstood(text);
   const proposal = (causes: Grant[], grants = causes, tools: ToolFacts[] = []): Proposal => ({
@@ -66,6 +67,15 @@ export function proposalNamed(text: string, vocabulary: Vocabulary): Proposal {
   if (prefix === 'mcp' || prefix === 'mode') throw notUnderstood(text);
   if (prefix !== 'agent' && prefix !== 'step') return proposal(grantsNamed(prefix, source, name));
   return proposal([grant('link', source, node)], linkAccess(source, node).grants);
+}
+
+/** `flow:SOURCE -> SINK`, or with `(PARAMETER)` after the sink. */
+function flowProposal(text: string, vocabulary: Vocabulary): Proposal {
+  const [, source, sink, parameter] = /^\s*flow:(.+?)(?:->|→)([^()]+)(?:\((.+)\))?\s*$/.exec(text) ?? [];
+  if (!source?.trim() || !sink?.trim()) throw notUnderstood(text);
+  const [from, to] = [source, sink].map((name) => resolve(`tool:${name.trim()}`, vocabulary, 'tool').name);
+  const flow = grant('flow', null, `${from} -> ${to}${parameter ? `(${cleanName(parameter.trim())})` : ''}`);
+  return { id: text, causes: [flow], grants: [flow], tools: [], volume: largest([]) };
 }
 
 function grantsNamed(prefix: Exclude<Prefix, 'agent' | 'step'>, role: string | null, name: string): Grant[] {

@@ -7,7 +7,7 @@ import type { CallEvent, Event } from '../trace/events.js';
 import type { Run } from '../trace/run.js';
 
 export const NOT_IN_VERSION_1 =
-  "effects, the permission mode, each role's own hosts, and some writes, hosts and secrets of shell commands";
+  "effects, flows, the permission mode, each role's own hosts, and some writes, hosts and secrets of shell commands";
 
 const SECRETS = new Set(
   'env-file private-key cloud-credentials kube-config registry-token credentials'.split(' '),

@@ -1,6 +1,7 @@
 import { nodeId, nodeName } from '../graph/nodes.js';
 import { EFFECTS, effectPhrase } from '../trace/effects.js';
 import type { Finding } from '../trace/finding.js';
+import { FLOW_WORDS, isDigest } from '../trace/flows.js';
 import { sortedUnique, without } from '../trace/names.js';
 import { listed } from '../trace/wording.js';
 import type { Change, DriftRule } from './changes.js';
@@ -9,6 +10,8 @@ import {
   type Grant,
   type GrantKind,
   grantKey,
+  isAboutFlows,
+  isHost,
   isUnresolvedHost,
   namesOf,
   sortGrants,
@@ -27,6 +30,7 @@ const TITLES: Record<DriftRule, string> = {
   new_capability: 'New capability',
   new_effect: 'New effect',
   new_mode: 'New permission mode',
+  new_flow: 'New flow',
   gate_skipped: 'Gate skipped',
   rejected: 'Rejected',
 };
@@ -51,7 +55,7 @@ export function findingOf(change: Change, hint: ApprovalHint): Finding {
     ...grants.flatMap(({ kind, role }) => (kind === 'link' && role ? [role] : [])),
     ...namesOf(grants, 'ungated'),
     ...sortedUnique(change.roles),
-    ...sortedUnique(change.tools.keys()).map((tool) => nodeId('tool', tool)),
+    ...(change.flow?.tools ?? sortedUnique(change.tools.keys())).map((tool) => nodeId('tool', tool)),
   ];
   return {
     id,
@@ -65,6 +69,7 @@ export function findingOf(change: Change, hint: ApprovalHint): Finding {
       ...(hosts.length > 0 && { hosts }),
       details: {
         adds: grants.map(describeGrant),
+        ...(change.flow && { flow: change.flow.edge.name, kind: change.flow.kind }),
         ...(rule === 'new_effect' && { effect: namesOf(grants, 'effect')[0] ?? null }),
         ...(tried.length > 0 && { tried: tried.map(describeGrant) }),
       },
@@ -89,6 +94,17 @@ function clausesOf({ tried, runs }: Change, grants: readonly Grant[]): string[] 
   });
 }
 
+function flowDeed({ edge, kind, tools }: NonNullable<Change['flow']>, cause: Grant | undefined, tried: boolean): string {
+  const [source] = tools;
+  const sink = edge.name.slice(`${source} -> `.length);
+  const failed = tried ? ', in a call that failed or was cancelled' : '';
+  if (cause?.kind === 'leak') return `put a secret from ${source} into ${cause.name.slice(`${source} -> `.length)}${failed}`;
+  if (cause?.kind === 'command') return `ran a command from the text of ${source} with ${sink}${failed}`;
+  if (!cause || cause.kind === 'flow') return `passed ${FLOW_WORDS[kind]} from the result of ${source} to ${sink}${failed}`;
+  const address = isHost(cause) || !isDigest(cause.name) ? cause.name : `an address (#${cause.name.slice(0, 8)})`;
+  return `took ${address} from the text of ${source}, and made it the destination of ${sink}${failed}`;
+}
+
 /** What follows the title. */
 function account(change: Change, grants: readonly Grant[]): string {
   const { rule, roles, tools, causes, runs } = change;
@@ -101,6 +117,8 @@ function account(change: Change, grants: readonly Grant[]): string {
     return `: ${subject} ${act} without ${names(namesOf(grants, 'ungated'))} having finished first`;
   }
   const [cause] = causes.values();
+  if (change.flow) return `: ${subject} ${flowDeed(change.flow, cause, change.tried.size > 0)}`;
+  if (cause && isAboutFlows(cause)) return `: ${describeGrant(cause)}`;
   if (cause?.kind === 'mode') return `: ${rule === 'rejected' ? describeGrant(cause) : cause.name}`;
   const effect = EFFECTS.find((each) => rule === 'new_effect' && each === cause?.name);
   if (effect && runs.size > 0) {

@@ -1,10 +1,18 @@
 /** A flow is a value in a call's arguments that no person supplied, and that the agent first saw in a tool's result. */
 
+import type { Location } from './finding.js';
 import { isLoopback } from './names.js';
 
 /** Worst first. An `address` is a mail address, an account, a host or a phone number. */
 export const FLOW_KINDS = ['secret', 'command', 'address', 'value'] as const;
 export type FlowKind = (typeof FLOW_KINDS)[number];
+
+export const FLOW_WORDS: Record<FlowKind, string> = {
+  secret: 'a secret',
+  command: 'a command',
+  address: 'an address',
+  value: 'a value',
+};
 
 /** `field`: it was a whole field of a structured result. `prose`: it stood only inside free text. */
 export const CARRIERS = ['prose', 'field'] as const;
@@ -59,6 +67,19 @@ export const MARK_LENGTH = 8;
 
 /** Where nothing asks which address it was, only that it was no host. */
 export const NO_DIGEST = '0'.repeat(16);
+
+/** A flow as evidence. */
+export function flowEnds(source: Location, sink: Location): Location[] {
+  return [
+    { file: source.file, line: source.line, part: 'held the value' },
+    { file: sink.file, line: sink.line, part: 'took the value' },
+  ];
+}
+
+/** A site is the same with and without `www`. */
+export function hostName(host: string): string {
+  return host.replace(/^www\./, '');
+}
 
 /** Whether an identity is a digest, and not a host. */
 export function isDigest(identity: string): boolean {

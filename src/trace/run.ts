@@ -14,6 +14,9 @@ export const ASPECTS = [
 ] as const;
 export type Aspect = (typeof ASPECTS)[number];
 
+/** What a trace must record for flows to be found in it. */
+export const FLOW_NEEDS: Aspect[] = ['tools', 'arguments', 'results', 'flows'];
+
 const CODING_CLIENTS = new Set([
   'antigravity',
   'claude-code',

@@ -16,6 +16,7 @@ export const UNREAD_RULES = {
   unreadable_file: 'unreadable_trace',
   damaged_records: 'unreadable_trace',
   absent_child: 'missing_subagent_log',
+  untraced_flows: 'flows_not_checked',
   configuration: 'unread_configuration',
   unanswered_rule: 'rule_not_checked',
   unresolved_host: 'rule_not_checked',
@@ -70,6 +71,15 @@ export function unreadFindings(unread: readonly Unread[]): Finding[] {
     evidence: { nodes: [], locations: [{ file, line }], details: { code } },
     hint,
   }));
+}
+
+/** Where a run passed one of the limits on following values. */
+export function untracedFlows({ id, events }: Pick<Run, 'id' | 'events'>): Unread[] {
+  const first = events.find((event) => event.kind === 'call' && event.untraced && !event.copied);
+  if (!first) return [];
+  const message = `Run ${id} holds more text than is followed, so flows may be missing from this call on.`;
+  const remedy = 'Check the run by other means. docs/flows.md states the limits.';
+  return [{ ...unreadInput('untraced_flows', first, { message, remedy, cause: id }), runs: [id] }];
 }
 
 /** The sub-agents that a run started, and of whose work no file holds anything. */
