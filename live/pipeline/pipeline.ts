@@ -3,6 +3,7 @@ import { type Ceiling, type WrapUp, wrapUpMessage } from '../../quota/wrap-up.js
 import { HealthMonitor, type HealthMonitorOptions, MOST_RUNS } from '../../src/health/monitor.js';
 import type { Event } from '../../src/trace/events.js';
 import { type Finding, isAtLeast } from '../../src/trace/finding.js';
+import { looserMode } from '../../src/trace/modes.js';
 import type { RunInfo } from '../../src/trace/run.js';
 import type { Outlet } from '../sinks/outlet.js';
 import { CONTINUE, type Directive, type Enforce } from './enforcement.js';
@@ -195,6 +196,8 @@ export class Pipeline {
   /** Kept in order of last use, so that the one forgotten is the one longest silent. */
   #run(info: RunInfo): PipelineRun {
     const run = this.#runs.get(info.id) ?? new PipelineRun(info, this.#options.checks ?? []);
+    // Each file of a run has its own account of it.
+    run.info.permissionMode = looserMode(run.info.permissionMode, info.permissionMode);
     this.#runs.delete(info.id);
     this.#runs.set(info.id, run);
     if (this.#runs.size > (this.#options.monitor?.maxRuns ?? MOST_RUNS)) {

@@ -26,8 +26,6 @@ export interface Access {
   passed?: { gates: readonly string[]; list: GateList };
   /** The capabilities, hosts and secrets that version 1 saw in the call, where it can have seen others. */
   inVersion1?: Grant[];
-  /** For a link: the use of the tool that made it, which version 1 may have taken for an ordinary one. */
-  madeBy?: Grant;
   /** The user's settings gave the tool its class. */
   configured?: boolean;
   location?: Location;
@@ -235,8 +233,7 @@ function offerAccesses({ run, classifier }: RunView, role: string, tools: readon
 function linkAccesses({ event, source, target, receiver, action }: Link): Access[] {
   const reached = receiver !== null || action?.outcome !== 'failed';
   const carriesOn = source === target && event.link !== 'delegates';
-  const madeBy = action ? grant('tool', source, action.event.tool) : undefined;
-  return reached && !carriesOn ? [{ ...linkAccess(source, target), madeBy }] : [];
+  return reached && !carriesOn ? [linkAccess(source, target)] : [];
 }
 
 function actionAccess(view: RunView, role: string, action: Action, finished: readonly string[]): Access {

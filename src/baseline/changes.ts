@@ -46,7 +46,6 @@ export interface Change {
 export class Changes {
   readonly #set: PermittedSet;
   readonly #holds: (wanted: Grant) => boolean;
-  readonly #called: Set<string>;
   readonly #tools: Map<string, ToolFacts>;
   /** Used, or only offered. */
   readonly #servers: Set<string | null>;
@@ -59,9 +58,6 @@ export class Changes {
   constructor(set: PermittedSet) {
     this.#set = set;
     this.#holds = holderOf(set);
-    this.#called = new Set(
-      set.roles.flatMap(({ id, tools }) => tools.map((name) => grantKey(grant('tool', id, name)))),
-    );
     this.#tools = new Map(set.tools.map((tool) => [tool.name, tool]));
     this.#servers = new Set([...set.servers, ...set.tools.map(({ server }) => server)]);
     this.#roles = new Map(set.roles.map((role) => [role.id, role]));
@@ -148,7 +144,6 @@ export class Changes {
     const seen = access.inVersion1?.map(grantKey);
     const isUncovered = (held: Grant): boolean =>
       held.kind in OWN_RULES ||
-      (access.madeBy !== undefined && this.#called.has(grantKey(access.madeBy))) ||
       (seen !== undefined && FROM_ARGUMENTS.includes(held.kind) && !seen.includes(grantKey(held))) ||
       this.#followsFromNewClass(held, access);
     const uncovered = lacking.filter(isUncovered);

@@ -302,24 +302,6 @@ describe('gates', () => {
   });
 });
 
-it('lets a set of version 1 keep a tool that has come to count as a delegation', () => {
-  const set = learnPermitted([run('a', ['Workflow'])]);
-  const through = (tool: string, legacy: boolean): string[] => {
-    const script = new Script();
-    script.writer.call(script.at('main'), {
-      call: 'x',
-      tool,
-      addresses: { link: 'delegates', role: 'Plan' },
-    });
-    return brief(compareRuns({ ...set, legacy }, [script.view()], hint).findings);
-  };
-  expect(through('Workflow', true)).toEqual([
-    'info Version 1 does not cover role Plan and link main -> Plan.',
-  ]);
-  for (const findings of [through('Agent', true), through('Workflow', false)])
-    expect(findings).toEqual(['warning New role: Plan is reached from main.']);
-});
-
 describe('coverage', () => {
   const set = learnPermitted([delegating('Plan', ['Grep'])]);
 

@@ -5,6 +5,7 @@ import { runFeed, stepIntake } from '../../live/pipeline/intake.js';
 import { openPipeline } from '../../live/pipeline/open.js';
 import { Pipeline, startClock } from '../../live/pipeline/pipeline.js';
 import { RunWriter } from '../../parsers/writer/run-writer.js';
+import { claudeSession } from '../support/claude-transcript.js';
 import { cli } from '../support/in-process.js';
 import { jsonLines, scratch } from '../support/scratch.js';
 import { step } from './steps.js';
@@ -26,6 +27,22 @@ describe('the live pipeline', () => {
     startClock(pipeline);
     return { found, steps: stepIntake(pipeline, 'test') };
   }
+
+  it('holds a run to the baseline as it widens its mode and has an effect', async () => {
+    const cwd = scratch(claudeSession().prompt().call('Bash', { command: 'ls' }).files('old/'));
+    await cli(['learn', 'old'], { cwd });
+    const pipeline = await opened(cwd);
+    const running = (permissionMode: string, command: string) => {
+      const run = { id: 'run', format: 'test', client: 'claude-code', project: null, permissionMode };
+      const info = { ...run, unprompted: false, missing: [] };
+      const writer = new RunWriter(command, info, true);
+      writer.call({ agent: 'main' }, { call: command, tool: 'Bash', args: { command } });
+      writer.result({ agent: 'main' }, { call: command, outcome: 'ok' });
+      return rulesOf(pipeline.observe(info, writer.fragment.events)).sort();
+    };
+    expect(running('default', 'ls')).toEqual([]);
+    expect(running('bypassPermissions', 'sudo ls')).toEqual(['new_effect', 'new_mode']);
+  });
 
   it("measures silence by its own clock, whatever the sender's says", () => {
     const { found, steps } = idling();
