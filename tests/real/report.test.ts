@@ -218,8 +218,8 @@ it('lights the link that a hint says to change, off the path and among many tool
   expect(await page.textContent('#details .hint')).toContain('Put main → Read behind an approval');
   expect(await page.getAttribute('path.advice', 'data-link')).toBe('agent:main → tool:Read');
   for (const part of ['.advice rect', `${BOXES}[data-id="agent:main"]`, `${BOXES}[data-id="tool:Read"]`]) {
-    const { x = -1, width = 0 } = (await page.locator(part).boundingBox()) ?? {};
-    expect([x >= 0, x + width <= 390], part).toEqual([true, true]);
+    const { x = -1, y = -1, width = 0 } = (await page.locator(part).boundingBox()) ?? {};
+    expect([x >= 0 && y >= 0, x + width <= 390], part).toEqual([true, true]);
   }
   await page.keyboard.press('Escape');
   expect(await page.locator('.advice').count()).toBe(0);
@@ -307,10 +307,12 @@ it('draws the run that the selector names, after Back', async () => {
 
 it('opens the run that is double-clicked, though the first click scrolls another under the pointer', async () => {
   const page = await openSessions(...Array.from({ length: 12 }, (_, n) => reading(n + 1)));
-  for (const run of ['11', '10', '9', '8']) {
+  // Where the second click lands depends on how far the page has to scroll.
+  for (const further of [0, 8, 16, 24, 32]) {
     await page.locator('[aria-label="Runs"]').evaluate((table) => table.parentElement.scrollIntoView(false));
-    await page.dblclick(`[data-run="${run}"]`);
-    expect(await page.inputValue('#run')).toBe(run);
+    await page.evaluate(`scrollBy(0, ${further})`);
+    await page.dblclick('[data-run="10"]');
+    expect(await page.inputValue('#run')).toBe('10');
   }
   // Two clicks on a control that stays where it is both count.
   const width = async () => (await page.locator('[data-id="agent:main"] .body').boundingBox())?.width ?? 0;

@@ -60,7 +60,8 @@ export function startExplorer(data: PageData): void {
 
   function comeTo(next: Choice): void {
     choose(next);
-    one('#explorer', HTMLElement).scrollIntoView({ block: 'nearest' });
+    // On a phone the graph and the panel are too tall for one screen, and the graph comes first.
+    for (const part of ['#explorer', '#canvas']) one(part, HTMLElement).scrollIntoView({ block: 'nearest' });
   }
 
   drawings[0]?.show(true);
