@@ -122,7 +122,7 @@ it("lights a finding's path, with its evidence and hint", async () => {
     'main calls Bash: ×5, 1 failed',
     'main calls mcp__tracker__get_issue: ×1',
   ]);
-  expect(await page.textContent('#details')).toMatch(/behind an approval.*\.jsonl:2, 28, 30/s);
+  expect(await page.textContent('#details')).toMatch(/behind an approval.*read the secret: \S+\.jsonl:28/s);
   expect(await page.locator('.lane .link').allTextContents()).toEqual([
     'main',
     'Explore',

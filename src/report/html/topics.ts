@@ -28,21 +28,10 @@ export interface ListedTopic extends Topic {
 const MOST_ROLES = 50;
 const ADDITIONS = { share: 'add link', standby: 'add standby' };
 
-export function findingTopic(finding: Finding, { cut, graph }: Survey): Topic {
+export function findingTopic(finding: Finding, { cut }: Survey): Topic {
   const gated = finding.rule === 'exposure' ? cut.links : [];
-  const named = namedBy(finding);
-  // A finding about an effect names several roles and tools, which are no one path.
-  const links = finding.rule.endsWith('_effect')
-    ? graph.edges.filter(
-        ({ source, target, effects }) =>
-          effects.length > 0 && named.includes(source) && named.includes(target),
-      )
-    : [];
   return {
-    paths:
-      links.length > 0
-        ? [...named.map((id) => [id]), ...links.map(({ source, target }) => [source, target])]
-        : [named],
+    paths: [namedBy(finding)],
     changes: gated.map(({ source, target }) => ({
       ends: [source, target],
       adds: false,
