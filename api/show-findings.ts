@@ -36,6 +36,8 @@ export interface TracedFinding {
   context: Context;
   /** Its locations in the run at this place of the list. */
   locations(run: number): Location[];
+  /** What those leave out. */
+  note?: string;
 }
 
 type Runs = readonly FoundRun[];
@@ -98,7 +100,9 @@ async function drift(
   compare: (footprints: Footprint[]) => { findings: Finding[] },
 ): Promise<TracedFinding[]> {
   const { footprints } = await reduceAll(runs, { footprints: toFootprint(context) });
-  return traced(context, footprints, (some) => compare(some).findings);
+  const note =
+    'Drift names where a run first did this. Ask for the host, tool, role or effect to see every call.';
+  return traced(context, footprints, (some) => compare(some).findings).map((each) => ({ ...each, note }));
 }
 
 async function breaches(context: Context, runs: Runs, loaded: LoadedPolicy): Promise<TracedFinding[]> {

@@ -32,8 +32,8 @@ import type { FindingSources, TracedFinding } from './show-findings.js';
 export interface ShowOptions extends RunSelection, FindingSources {
   /** A finding's id, or topics joined by `+`: effects, kinds of call, hosts, tools, servers and roles. */
   what: string;
-  /** How many calls, the newest. */
-  limit: number;
+  /** How many calls, the newest. Default: 20. */
+  limit?: number;
 }
 
 /** The calls that match in one run. They are counted without its events, where that can be done. */
@@ -51,15 +51,24 @@ export async function show(options: ShowOptions): Promise<Shown> {
   return withPipesCopied(context.machine, options.paths ?? [], async (paths) => {
     const found = await reduceRuns(context, { ...options, paths }, { topics: toTopics(context) });
     const { matches, ...subject } = await lookUp(context, options, found);
-    const runs = await newestOf(matches, options.limit);
+    const runs = await newestOf(matches, options.limit ?? 20);
     await addContents(context, runs, found, options);
     for (const [at, copy] of paths.entries()) {
       const [name, pipe = copy] = [displayPath(context.machine, copy), options.paths?.[at]];
       for (const { event } of copy === pipe ? [] : runs.flatMap(({ calls }) => calls))
         if (event.file === name) event.file = pipe === '-' ? '(standard input)' : pipe;
     }
+    const earlier = matches
+      .toReversed()
+      .map(({ run, count }, at) => ({ id: run.id, calls: count - (runs.at(-1 - at)?.calls.length ?? 0) }))
+      .filter(({ calls }) => calls > 0);
     const calls = matches.reduce((sum, { count }) => sum + count, 0);
-    return { ...subject, totals: { calls, runs: matches.length, searched: found.runs.length }, runs };
+    return {
+      ...subject,
+      totals: { calls, runs: matches.length, searched: found.runs.length },
+      runs,
+      earlier,
+    };
   });
 }
 
@@ -95,7 +104,7 @@ function unknownWord(word: string, known: readonly string[], ids: readonly strin
   const near = nearestWords(bare, isId ? ids : [...FIXED_TOPICS.keys(), ...names, ...ids]);
   const advice = isId
     ? 'Name the traces that showed it, with the same --baseline, --policy, --cert or --profile. A finding on configuration, or on a file that was not read, has no calls.'
-    : `They have ${listed(names, 12)}. docs/show.md lists the effects and kinds of call.`;
+    : `They have ${listed(names, 8)}.\nThe effects and kinds of call are ${[...FIXED_TOPICS.keys()].join(', ')}.`;
   const subject = isId ? 'finding' : 'finding, effect, host, tool or role';
   return new AgentCertifyError('usage', `these runs have no ${subject} named "${word}"`, {
     hint: [near.length > 0 && `Did you mean ${near.join(' or ')}?`, (isId || near.length === 0) && advice]
@@ -139,7 +148,7 @@ function blindSpots(wanted: readonly string[], runs: readonly FoundRun[]): strin
 }
 
 async function byFinding(
-  { finding, context, locations }: TracedFinding,
+  { finding, context, locations, note }: TracedFinding,
   runs: readonly FoundRun[],
 ): Promise<Matches> {
   const matches: Match[] = [];
@@ -149,7 +158,13 @@ async function byFinding(
       places.length > 0 ? await callReader(context, (view) => callsAt(view, finding, places))(run) : [];
     if (calls.length > 0) matches.push({ run, count: calls.length, calls: async () => calls });
   }
-  return { what: finding.id, meaning: null, finding, notes: [], matches };
+  return {
+    what: finding.id,
+    meaning: null,
+    finding,
+    notes: note && matches.length > 0 ? [note] : [],
+    matches,
+  };
 }
 
 /** Loads a run's events. Nothing of this is cached. */

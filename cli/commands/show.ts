@@ -9,7 +9,7 @@ export function showCommand(): Command {
       '<what>',
       "a finding's id, an effect, a kind of call, a host, a tool or a role; join several with +",
     )
-    .option('--limit <n>', 'print the newest n calls', positiveInteger, 20)
+    .option('--limit <n>', 'print the newest n calls (default: 20)', positiveInteger)
     .option('--full', 'print whole arguments and results')
     .withComparison()
     .withPolicy()
@@ -22,10 +22,9 @@ export function showCommand(): Command {
       const { show } = await import('../../api/show.js');
       const { showReport } = await import('../../src/report/documents/show.js');
       const options = { ...optionsOf(flags), what, paths };
-      const layout = { full: flags.full ?? false, limit: flags.limit };
       await printReport(
         await show(options),
-        (shown) => showReport(shown, layout),
+        (shown) => showReport(shown, flags),
         { ...flags, format: 'text' },
         options,
       );

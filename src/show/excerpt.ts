@@ -44,7 +44,10 @@ export function inputExcerpt(input: CallArguments, full: boolean): Excerpt {
   const { args, command, paths, addresses, forSecretFile } = input;
   const line = typeof command === 'string' || command === null ? command : command.map(shellWord).join(' ');
   const subjects = new Set<unknown>([...paths, ...addresses]);
-  const fields = (entriesOf(args) ?? []).filter(([, value]) => value !== line && value !== command);
+  const fields = (entriesOf(args) ?? []).filter(
+    ([, value]) =>
+      value !== line && value !== command && (full || (value !== false && value !== null && value !== '')),
+  );
   const first = fields.filter(([, value]) => subjects.has(value));
   const others = fields.filter(([, value]) => !subjects.has(value));
   const texts = (some: typeof fields): string[] => some.map(([name, value]) => fieldText(name, value));
@@ -61,11 +64,15 @@ export function inputExcerpt(input: CallArguments, full: boolean): Excerpt {
       others.length > 0 || first.length === 0 ? ['(the rest is not shown: it may be the secret)'] : [];
     return { lines: [...(first.length > 0 ? texts(first) : paths.map(safeText)), ...rest], cut: false };
   }
-  if (!entriesOf(args)) return bounded(safeText(textOf(args)), full ? Infinity : BRIEF.lines);
+  // Such as a patch, whose lines that name a file matter most.
+  const namesFile = (text: string): boolean => paths.some((path) => text.endsWith(path));
+  if (!entriesOf(args)) return bounded(safeText(textOf(args)), full ? Infinity : BRIEF.lines, namesFile);
   if (full) return { lines: texts([...first, ...others]).flatMap(linesOf), cut: false };
-  const whole = [...texts(first), ...texts(others)];
+  // A patch names its files inside an argument, which may be cut before it does.
+  const inner = first.length === 0 ? paths.map(safeText) : [];
+  const whole = [...inner, ...texts(first), ...texts(others)];
   const short = whole.map((text, at) =>
-    shortened(text.replace(/\s*\n\s*/g, ' ↵ '), at < first.length ? BRIEF.characters : BRIEF.otherCharacters),
+    shortened(text.replace(/\s*\n\s*/g, ' ↵ '), at < whole.length - others.length ? BRIEF.characters : BRIEF.otherCharacters),
   );
   const shown = bounded(short.join('\n'), BRIEF.lines);
   return { ...shown, cut: shown.cut || short.some((text) => text.endsWith(' more characters]')) };

@@ -46,6 +46,8 @@ export interface Shown {
   totals: { calls: number; runs: number; searched: number };
   /** Oldest first. */
   runs: ShownRun[];
+  /** The calls that are left out, by run, newest first. */
+  earlier: { id: string; calls: number }[];
   notes: string[];
 }
 

@@ -5,7 +5,7 @@ import { exportRuns, learn } from '../../api/index.js';
 import { project } from '../certify/signer.js';
 import { connect } from '../mcp/client.js';
 import { claudeSession } from '../support/claude-transcript.js';
-import { ROOT } from '../support/cli.js';
+import { ROOT, runCli } from '../support/cli.js';
 import { formatsOf } from '../support/formats.js';
 import { cli } from '../support/in-process.js';
 import { jsonLines, scratch } from '../support/scratch.js';
@@ -64,6 +64,21 @@ async function expectNoMarker(traces: string) {
 
 it('lets a marker planted in every prompt, argument and result reach no output', async () => {
   await expectNoMarker(join(ROOT, 'examples/claude-code'));
+});
+
+slowIt('lets show print content, and leaves none of it in the cache, the state or a reply', async () => {
+  const session = claudeSession().prompt().call('Bash', { command: `npm publish ${MARKER}` }, MARKER);
+  // Only a large set of traces is cached.
+  const cwd = scratch(session.say('x'.repeat(33 * 2 ** 20)).files('traces/'));
+  const home = join(cwd, '.home');
+  const { stdout } = runCli(['show', 'publishes', 'traces', '--full'], { cwd });
+  expect(stdout.match(new RegExp(MARKER, 'g'))).toHaveLength(2);
+  const kept = readdirSync(home, { recursive: true, withFileTypes: true }).filter((entry) => entry.isFile());
+  const texts = kept.map(({ parentPath, name }) => readFileSync(join(parentPath, name), 'latin1'));
+  expect(texts.join()).toContain('npm publish');
+  expect(texts.join()).not.toContain(MARKER);
+  expect(JSON.stringify(await (await connect(cwd)).call('scan_topology', { path: 'traces' }))).not.toContain(MARKER);
+  expect((await cli(['show', 'publishes', 'traces', '-o', 'calls.txt'], { cwd })).stderr).toContain('unknown option');
 });
 
 it('lets no credential or prose out that a slip put in the place of a name', async () => {

@@ -164,7 +164,7 @@ describe('what is printed', () => {
     const place = folderOf(session(1, 'echo 1', 'echo 2'), session(2, 'echo 3'));
     const { stdout } = await cli(['show', 'Bash', 'logs', '--limit', '2'], place);
     expect(contentOf(stdout)).toEqual(['$ echo 2', '$ echo 3']);
-    expect(stdout).toContain('agent-certify show Bash --limit 3 logs  # also the 1 earlier call');
+    expect(stdout).toMatch(/1 earlier call, in run-1 \(1\).*agent-certify show Bash --limit 3 logs/s);
   });
 
   it('keeps the lines of a long command that do something, and has all with --full', async () => {

@@ -1,10 +1,10 @@
 import { inputExcerpt, outputExcerpt } from '../../show/excerpt.js';
 import type { Shown, ShownCall, ShownRun } from '../../show/shown.js';
 import type { Outcome } from '../../trace/events.js';
-import { projectName } from '../../trace/run.js';
 import { counted, figure, listed, shellWord } from '../../trace/wording.js';
 import {
   type Block,
+  code,
   type Document,
   type NextStep,
   type Phrase,
@@ -13,34 +13,41 @@ import {
   section,
   type Text,
 } from '../document.js';
-import { locationText } from '../findings.js';
+import { evidenceParts, locationText, partText } from '../findings.js';
 
 const TONES: Partial<Record<Outcome, Phrase['style']>> = { failed: 'critical', refused: 'warning' };
 
-export function showReport(shown: Shown, { full, limit }: { full: boolean; limit: number }): Document {
-  const { what, meaning, finding, totals, notes } = shown;
+/** `limit` is the one that was asked for, if any. */
+export function showReport(
+  shown: Shown,
+  { full = false, limit }: { full?: boolean; limit?: number },
+): Document {
+  const { what, meaning, finding, totals, notes, earlier } = shown;
   const runs = shown.runs.map((run) => runSection(run, full));
-  const printed = shown.runs.reduce((sum, { calls }) => sum + calls.length, 0);
-  const again = (...flags: (string | false)[]): string =>
-    ['agent-certify show', shellWord(what), ...flags].filter(Boolean).join(' ');
+  const left = earlier.reduce((sum, { calls }) => sum + calls, 0);
+  const again = (whole: boolean, most: number | undefined): string =>
+    `agent-certify show ${shellWord(what)}${whole ? ' --full' : ''}${most ? ` --limit ${most}` : ''}`;
   const steps: (NextStep | false)[] = [
-    printed < totals.calls && {
-      command: again(full && '--full', `--limit ${totals.calls}`),
-      purpose: `also the ${counted(totals.calls - printed, 'earlier call')}`,
-    },
-    runs.some(({ cut }) => cut) && {
-      command: again('--full', `--limit ${limit}`),
-      purpose: 'whole arguments and results',
-    },
+    left > 0 && { command: again(full, totals.calls), purpose: 'all calls' },
+    runs.some(({ cut }) => cut) && { command: again(true, limit), purpose: 'whole arguments and results' },
   ];
   const offered = steps.filter((step) => step !== false);
+  const others = earlier.map(({ id, calls }) => `${id} (${figure(calls)})`);
+  const places = finding && totals.calls === 0 ? evidenceParts(finding).map((part) => partText(part)) : [];
   return {
-    title: `${what}: ${tally(totals)}${meaning ? ` (${meaning})` : ''}`,
+    title: `${what}${meaning ? ` (${meaning})` : ''}: ${tally(totals)}`,
     blocks: [
       ...paragraphs(finding && [{ text: finding.severity, style: finding.severity }, ` ${finding.message}`]),
+      ...paragraphs(...places.map((place) => ['It rests on no call. Seen at: ', code(place)])),
       ...runs.flatMap(({ blocks }) => blocks),
       ...section(null, paragraphs(...notes)),
-      ...section('Left out', offered.length > 0 ? [{ kind: 'commands', steps: offered }] : []),
+      ...section(
+        'Left out',
+        paragraphs(
+          left > 0 && `${counted(left, 'earlier call')}, in ${listed(others, 5)}. --run picks a run.`,
+        ),
+        offered.length > 0 ? [{ kind: 'commands', steps: offered }] : [],
+      ),
     ],
   };
 }
@@ -52,8 +59,17 @@ function tally({ calls, runs, searched }: Shown['totals']): string {
 
 function runSection({ run, calls, gaps }: ShownRun, full: boolean): { blocks: Block[]; cut: boolean } {
   const entries = calls.map((call) => entryOf(call, full));
-  const heading = [`Run ${run.id}`, projectName(run.project), run.format].filter(Boolean).join(' · ');
-  const lines = entries.flatMap((entry, at) => (at > 0 ? ['', ...entry.lines] : entry.lines));
+  const heading = [`Run ${run.id}`, run.project, run.format].filter(Boolean).join(' · ');
+  // Most calls of a run are in one file, whose path is longer than they are.
+  const lines = calls.flatMap(({ event }, at): Text[] => [
+    ...(at > 0 ? [''] : []),
+    ...(entries[at]?.lines ?? []),
+    ...(event.file !== calls[at - 1]?.event.file
+      ? [quiet(`  ${locationText(event)}`)]
+      : event.line === null
+        ? []
+        : [quiet(`  same file, line ${event.line}`)]),
+  ]);
   return {
     blocks: section(heading, paragraphs(...gaps.map(quiet)), [{ kind: 'listing', lines }]),
     cut: entries.some(({ cut }) => cut),
@@ -67,12 +83,7 @@ function entryOf(call: ShownCall, full: boolean): { lines: Text[]; cut: boolean 
   const behind = (bar: string, lines: string[] = []): Text[] =>
     lines.map((line) => [quiet(`  ${bar} `), line]);
   return {
-    lines: [
-      headOf(call),
-      ...behind('│', input?.lines),
-      ...behind('←', output.lines),
-      quiet(`  ${locationText(call.event)}`),
-    ],
+    lines: [headOf(call), ...behind('│', input?.lines), ...behind('←', output.lines)],
     cut: input?.cut || output.cut,
   };
 }
