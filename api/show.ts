@@ -128,10 +128,19 @@ function byTopics(
     count: (counts[at] ?? []).reduce((sum, [topics, calls]) => sum + (hasAll(topics) ? calls : 0), 0),
     calls: () => callsOf(run),
   }));
+  const callless = matches
+    .filter(
+      ({ count }, at) =>
+        count === 0 && wanted.includes('failed_run') && counts[at]?.some(([topics]) => hasAll(topics)),
+    )
+    .map(({ run }) => `${run.id} (${run.files[0]})`);
   return {
     meaning: wanted.flatMap((topic) => FIXED_TOPICS.get(topic) ?? []).join(', and ') || null,
     finding: null,
-    notes: blindSpots(wanted, runs),
+    notes: [
+      ...(callless.length > 0 ? [`Ended on an error before any call: ${listed(callless, 8)}.`] : []),
+      ...blindSpots(wanted, runs),
+    ],
     matches: matches.filter(({ count }) => count > 0),
   };
 }

@@ -72,7 +72,10 @@ export function inputExcerpt(input: CallArguments, full: boolean): Excerpt {
   const inner = first.length === 0 ? paths.map(safeText) : [];
   const whole = [...inner, ...texts(first), ...texts(others)];
   const short = whole.map((text, at) =>
-    shortened(text.replace(/\s*\n\s*/g, ' ↵ '), at < whole.length - others.length ? BRIEF.characters : BRIEF.otherCharacters),
+    shortened(
+      text.replace(/\s*\n\s*/g, ' ↵ '),
+      at < whole.length - others.length ? BRIEF.characters : BRIEF.otherCharacters,
+    ),
   );
   const shown = bounded(short.join('\n'), BRIEF.lines);
   return { ...shown, cut: shown.cut || short.some((text) => text.endsWith(' more characters]')) };

@@ -82,11 +82,12 @@ export function topicsOf(action: Action, view: RunView): string[] {
 
 export function countTopics(view: RunView): TopicCounts {
   const counts = tally(view.actions.map((action) => [topicsOf(action, view).join('\n'), 1]));
-  // A role that made no call is no typing mistake.
+  // A role may have made no call, and a run may have failed before its first.
   const roles = sortedUnique([...view.instances.values()].flatMap(({ node }) => node ?? []));
   return [
     ...[...counts].map(([topics, calls]): TopicCounts[number] => [topics.split('\n'), calls]),
     [roles, 0],
+    [failedAt(view) === null ? [] : ['failed_run'], 0],
   ];
 }
 

@@ -67,7 +67,9 @@ it('lets a marker planted in every prompt, argument and result reach no output',
 });
 
 slowIt('lets show print content, and leaves none of it in the cache, the state or a reply', async () => {
-  const session = claudeSession().prompt().call('Bash', { command: `npm publish ${MARKER}` }, MARKER);
+  const session = claudeSession()
+    .prompt()
+    .call('Bash', { command: `npm publish ${MARKER}` }, MARKER);
   // Only a large set of traces is cached.
   const cwd = scratch(session.say('x'.repeat(33 * 2 ** 20)).files('traces/'));
   const home = join(cwd, '.home');
@@ -77,8 +79,12 @@ slowIt('lets show print content, and leaves none of it in the cache, the state o
   const texts = kept.map(({ parentPath, name }) => readFileSync(join(parentPath, name), 'latin1'));
   expect(texts.join()).toContain('npm publish');
   expect(texts.join()).not.toContain(MARKER);
-  expect(JSON.stringify(await (await connect(cwd)).call('scan_topology', { path: 'traces' }))).not.toContain(MARKER);
-  expect((await cli(['show', 'publishes', 'traces', '-o', 'calls.txt'], { cwd })).stderr).toContain('unknown option');
+  expect(JSON.stringify(await (await connect(cwd)).call('scan_topology', { path: 'traces' }))).not.toContain(
+    MARKER,
+  );
+  expect((await cli(['show', 'publishes', 'traces', '-o', 'calls.txt'], { cwd })).stderr).toContain(
+    'unknown option',
+  );
 });
 
 it('lets no credential or prose out that a slip put in the place of a name', async () => {

@@ -43,14 +43,21 @@ describe('a name', () => {
 
   it('gives the time, run, role, command, outcome and place of each call', async () => {
     expect((await cli(['show', 'publishes', 'logs'], place())).stdout).toMatchInlineSnapshot(`
-      "publishes: 1 call in 1 of 2 runs (published or deployed something)
+      "publishes (published or deployed something): 1 call in 1 of 2 runs
 
-      Run run-1 · shop · claude-code
+      Run run-1 · /home/dev/shop · claude-code
         2026-01-01 09:00:08Z · main → Bash · ok · publishes · to registry.npmjs.org
         │ $ npm publish
         logs/run-1.jsonl:4
       "
     `);
+  });
+
+  it('names a run that ended on an error before any call', async () => {
+    const input = `${JSON.stringify({ type: 'thread.started', thread_id: 'early' })}\n{"type":"turn.started"}\n{"type":"turn.failed"}\n`;
+    expect((await cli(['show', 'failed_run', 'a.jsonl'], { cwd: scratch({ 'a.jsonl': input }) })).stdout).toContain(
+      'Ended on an error before any call: early (a.jsonl).',
+    );
   });
 
   it.each([
