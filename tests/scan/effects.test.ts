@@ -1,3 +1,4 @@
+import { resolve } from 'node:path';
 import { expect, it } from 'vitest';
 import { blast, learn, scan } from '../../api/index.js';
 import { show } from '../../api/show.js';
@@ -85,6 +86,13 @@ it.each([false, true])('leaves to a baseline what it has judged (instances: %s)'
     lines: ['main deleted something remote: 1 call.', 'Plan raised its privileges: 1 call.'],
     findings: ['critical new_effect', 'critical new_effect'],
   });
+});
+
+it('still warns beside a baseline from before effects were learned', async () => {
+  const baseline = resolve('tests/baseline/fixtures/version-1/baseline.json');
+  expect((await said({ ...over(run('a', bash(DELETE))), baseline })).findings).toEqual([
+    'warning main deleted something remote, in 1 call with Bash.',
+  ]);
 });
 
 it('says so in the verdict and the summary, and fails only when asked to', async () => {
