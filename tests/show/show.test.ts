@@ -43,14 +43,21 @@ describe('a name', () => {
 
   it('gives the time, run, role, command, outcome and place of each call', async () => {
     expect((await cli(['show', 'publishes', 'logs'], place())).stdout).toMatchInlineSnapshot(`
-      "publishes: 1 call in 1 of 2 runs (published or deployed something)
+      "publishes (published or deployed something): 1 call in 1 of 2 runs
 
-      Run run-1 · shop · claude-code
+      Run run-1 · /home/dev/shop · claude-code
         2026-01-01 09:00:08Z · main → Bash · ok · publishes · to registry.npmjs.org
         │ $ npm publish
         logs/run-1.jsonl:4
       "
     `);
+  });
+
+  it('names a run that ended on an error before any call', async () => {
+    const input = `${JSON.stringify({ type: 'thread.started', thread_id: 'early' })}\n{"type":"turn.started"}\n{"type":"turn.failed"}\n`;
+    expect((await cli(['show', 'failed_run', 'a.jsonl'], { cwd: scratch({ 'a.jsonl': input }) })).stdout).toContain(
+      'Ended on an error before any call: early (a.jsonl).',
+    );
   });
 
   it.each([
@@ -164,7 +171,7 @@ describe('what is printed', () => {
     const place = folderOf(session(1, 'echo 1', 'echo 2'), session(2, 'echo 3'));
     const { stdout } = await cli(['show', 'Bash', 'logs', '--limit', '2'], place);
     expect(contentOf(stdout)).toEqual(['$ echo 2', '$ echo 3']);
-    expect(stdout).toContain('agent-certify show Bash --limit 3 logs  # also the 1 earlier call');
+    expect(stdout).toMatch(/1 earlier call, in run-1 \(1\).*agent-certify show Bash --limit 3 logs/s);
   });
 
   it('keeps the lines of a long command that do something, and has all with --full', async () => {
