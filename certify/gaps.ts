@@ -2,6 +2,7 @@
 
 import type { Footprint } from '../src/baseline/footprint.js';
 import { type Finding, findingId } from '../src/trace/finding.js';
+import { lacksFlows } from '../src/trace/run.js';
 import { listed } from '../src/trace/wording.js';
 import type { Predicate } from './statement.js';
 
@@ -11,6 +12,7 @@ const BLIND_SPOTS: [Blindness, string][] = [
   ['tools', 'which tools were called'],
   ['arguments', 'which hosts and secret files were reached'],
   ['effects', 'which effects the calls had'],
+  ['flows', 'which values came from results'],
   ['delegation', 'which roles reached which'],
   ['offers', 'which tools were offered'],
   ['mode', 'the permission mode'],
@@ -19,6 +21,7 @@ const BLIND_SPOTS: [Blindness, string][] = [
 export function blindnessOf({ run, recordsOffers }: Footprint): Blindness[] {
   return [
     ...run.missing,
+    ...(lacksFlows(run) ? ['flows' as const] : []),
     ...(recordsOffers ? [] : ['offers' as const]),
     ...(run.permissionMode ? [] : ['mode' as const]),
   ];
@@ -32,7 +35,7 @@ export function blindSpotFindings({ runs, permitted }: Predicate, checked: reado
     const isIdle =
       (aspect === 'offers' && !certified) ||
       (aspect === 'mode' && permitted.modes.length === 0) ||
-      ((aspect === 'effects' || aspect === 'mode') && permitted.legacy);
+      (['effects', 'flows', 'mode'].includes(aspect) && permitted.legacy);
     if (blind.length === 0 || isIdle) return [];
     const formats = listed([...new Set(blind.map(({ format }) => format))]);
     const message = `Not checked: ${question}. The ${formats} trace does not show it.`;

@@ -4,7 +4,7 @@ import { AgentCertifyError } from '../src/trace/errors.js';
 import type { Event } from '../src/trace/events.js';
 import type { JsonParser, Reader } from './sources/source.js';
 import { Output, type OutputOptions } from './writer/output.js';
-import type { WorkspaceKeeper } from './writer/workspaces.js';
+import type { WriterOptions } from './writer/run-writer.js';
 
 /** Records go in one at a time, and the events are in `out`. A record that the parser fails on is counted there too. */
 export class ParserDriver<Piece = unknown> {
@@ -42,16 +42,15 @@ export class ParserDriver<Piece = unknown> {
 export function eventsInRecords(
   parser: JsonParser,
   records: readonly unknown[],
-  path = '-',
-  workspaces?: WorkspaceKeeper,
+  { path = '-', client = '-', ...writing }: WriterOptions & { path?: string; client?: string } = {},
 ): Event[] {
   const file = { path, name: path, fallbackId: path };
   const driver = new ParserDriver(parser, {
     file,
-    client: '-',
+    client,
     format: { name: '-', missing: [] },
     digests: false,
-    workspaces,
+    ...writing,
   });
   for (const [index, record] of records.entries()) {
     const failure = driver.push(record, index + 1);

@@ -1,11 +1,13 @@
 /** The contract of a file in rules/, and the parts that several rules build their breaches from. */
 
 import type { Control } from '../src/graph/controls.js';
+import type { Classifier } from '../src/graph/classify.js';
 import type { Structure } from '../src/graph/structure.js';
 import type { Action, Instance, Link } from '../src/graph/view.js';
 import type { Influence } from '../src/scan/influence.js';
 import type { Event } from '../src/trace/events.js';
 import { type Evidence, type Location, locationOf, type Severity } from '../src/trace/finding.js';
+import type { Carrier, FlowKind } from '../src/trace/flows.js';
 import type { Aspect, RunInfo } from '../src/trace/run.js';
 import { anyMatch, ends, NODES_OR_CAPABILITIES, type Selector, selectors } from './selector.js';
 import type { TargetForm } from './targets.js';
@@ -20,6 +22,13 @@ export interface Exception {
   finding?: string;
 }
 
+/** Which flows a rule is about. What is left out can be anything. */
+export interface ObservedTerms {
+  carrier?: Carrier;
+  kind?: FlowKind[];
+  outside?: true;
+}
+
 /** What a policy says of one rule, besides its kind. */
 export interface Terms {
   /** A limit, or else names and `A -> B` pairs. */
@@ -29,6 +38,7 @@ export interface Terms {
   message?: string;
   roles?: string[];
   through?: string[];
+  observed?: ObservedTerms;
   ignoreRefused?: boolean;
   exceptions?: Exception[];
 }
@@ -74,6 +84,7 @@ export interface Memory {
 
 export interface Situation {
   run: RunInfo;
+  classifier: Classifier;
   memory: Memory;
   influence: Influence;
 }

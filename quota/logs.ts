@@ -88,7 +88,7 @@ function lastReadings({ parser, mark }: QuotaLog, { path, size }: LogFile): Quot
     const lines = [...header, ...linesBetween(path, start, size, mark).lines];
     // A line that was cut at its start is no JSON object, and is passed over.
     const records = lines.map(parseJson).filter(isObject);
-    const readings = eventsInRecords(parser, records, path).reduce(readingsAfter, []);
+    const readings = eventsInRecords(parser, records, { path }).reduce(readingsAfter, []);
     if (readings.length > 0 || start === 0) return readings;
   }
   return [];

@@ -1,3 +1,4 @@
+import { Tracer } from '../../parsers/link/tracer.js';
 import { evaluate, type Setting } from '../../policy/evaluator.js';
 import { judgeOf, type Violation } from '../../policy/judge.js';
 import { kindOf } from '../../policy/kinds.js';
@@ -9,9 +10,12 @@ import { isSameCall, Ledger } from './ledger.js';
 import type { RunState } from './run-file.js';
 import type { PayloadWorkspaces, SavedWorkspaces } from './workspaces.js';
 
+/** The state is read and written at each call, and this is 3 MB of it. */
+const MOST_MARKS = 400_000;
+
 export interface Step {
   /** What the payload says, after the calls that left these workspaces. */
-  read(saved: SavedWorkspaces | undefined): { events: Event[]; workspaces: PayloadWorkspaces };
+  read(saved: SavedWorkspaces | undefined, marks: boolean): { events: Event[]; workspaces: PayloadWorkspaces };
   /** The payload comes before its call, and not after it. */
   isGate: boolean;
   /** The payload is about a call that another hook may have announced. */
@@ -35,7 +39,7 @@ export interface Verdict {
 
 /** Takes a run one payload further. */
 export function advance(before: RunState, step: Step, policy: Policy, setting: Setting): Verdict {
-  const { events: said, workspaces } = step.read(before.workspaces);
+  const { events: said, workspaces } = step.read(before.workspaces, followsValues(policy));
   const events = newEvents(before, said, step);
   const tried = play(before, events, policy, setting, step.hasGap);
   const { violations } = tried;
@@ -79,10 +83,12 @@ function play(
   // Set at once, so that nothing is assumed of the call that comes with a first result.
   ledger.hearsResults ||= events.some(({ kind }) => kind === 'result');
   const evaluation = evaluate(policy, setting, before.evaluation);
+  const tracer = followsValues(policy) ? new Tracer(before.values, MOST_MARKS) : undefined;
   const undecided: Rule[] = [];
   const byStart = new Set<Violation>();
   const found = events
     .flatMap((event) => ledger.complete(event))
+    .map((event) => tracer?.take(event) ?? event)
     .flatMap((event) => {
       const broken = evaluation.observe(event);
       const isImplied = event.kind === 'link' && !events.some(({ kind }) => kind === 'link');
@@ -94,8 +100,11 @@ function play(
   // Two rules can give one finding, and the one that denies must not be lost to one that only warns.
   const enforcedLast = found.toSorted((a, b) => Number(isEnforced(a.rule)) - Number(isEnforced(b.rule)));
   const violations = [...new Map(enforcedLast.map((each) => [each.finding.id, each])).values()];
-  return { state: { ...before, ...ledger.save(evaluation.save()) }, violations, undecided, byStart };
+  const state = { ...before, ...ledger.save(evaluation.save()), values: tracer?.save() };
+  return { state, violations, undecided, byStart };
 }
+
+const followsValues = ({ rules }: Policy): boolean => rules.some(({ observed }) => observed);
 
 const isEnforced = ({ severity }: Rule): boolean => severity === 'critical';
 
@@ -137,5 +146,7 @@ function restingOnHistory({ rules }: Policy, view: RunView, event: Event): Rule[
 export function leavesGap(before: RunState, { events, state: after }: Verdict): boolean {
   const learned = ({ evaluation: saved }: RunState): string =>
     JSON.stringify([saved?.influence.arrivals ?? [], saved?.rules.flatMap(([, { counts }]) => counts) ?? []]);
-  return events.some(({ kind }) => kind === 'link') || learned(before) !== learned(after);
+  const isRemembered = (event: Event): boolean =>
+    event.kind === 'link' || (event.kind === 'result' && Boolean(event.marks?.seen || event.marks?.words));
+  return events.some(isRemembered) || learned(before) !== learned(after);
 }

@@ -26,6 +26,13 @@ export interface Answer {
   context?: { event: string; text: string };
 }
 
+/** `marks`: the policy follows values. */
+export interface Reading {
+  client: string;
+  workspaces: WorkspaceKeeper;
+  marks: boolean;
+}
+
 export interface Client {
   name: 'claude-code' | 'cursor';
   /** Only the table of the client at hand is built. */
@@ -42,7 +49,7 @@ export interface Client {
   /** Each payload says in which folder its call starts. */
   namesFolder: boolean;
   /** What one payload says. Of the run's earlier ones, it knows only the workspace that they left. */
-  events(payload: JsonObject, workspaces: WorkspaceKeeper): Event[];
+  events(payload: JsonObject, reading: Reading): Event[];
   /** Null leaves the call to the client's own permissions. */
   reply(answer: Answer): object | null;
 }
@@ -60,8 +67,8 @@ const claudeCode: Client = {
   agent: (payload) => asString(payload.agent_id),
   namesFolder: true,
   // A batch repeats results that were reported one by one.
-  events: (payload, workspaces) =>
-    payload.hook_event_name === 'PostToolBatch' ? [] : parse(claudeParser, payload, workspaces),
+  events: (payload, reading) =>
+    payload.hook_event_name === 'PostToolBatch' ? [] : parse(claudeParser, payload, reading),
   reply({ denial, question, notice, context }) {
     const reason = denial ?? question;
     const hookSpecificOutput = (reason || context) && {
@@ -99,12 +106,12 @@ export function clientOf(payload: JsonObject): Client | null {
 }
 
 /** A model chooses the arguments, and must not get a call past the hook by nesting them until it fails. */
-export function eventsOf(client: Client, payload: JsonObject, workspaces: WorkspaceKeeper): Event[] {
+export function eventsOf(client: Client, payload: JsonObject, reading: Reading): Event[] {
   try {
-    return client.events(payload, workspaces);
+    return client.events(payload, reading);
   } catch (error) {
     if (!(error instanceof RangeError)) throw error;
-    return client.events(asObject(cutBelow(payload, DEEPEST)), workspaces);
+    return client.events(asObject(cutBelow(payload, DEEPEST)), reading);
   }
 }
 
@@ -115,8 +122,8 @@ function cutBelow(value: unknown, depth: number): unknown {
   return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, cutBelow(item, depth - 1)]));
 }
 
-function parse(parser: JsonParser, payload: JsonObject, workspaces: WorkspaceKeeper): Event[] {
-  return eventsInRecords(parser, [payload], '-', workspaces).filter(({ kind }) => kind !== 'response');
+function parse(parser: JsonParser, payload: JsonObject, reading: Reading): Event[] {
+  return eventsInRecords(parser, [payload], reading).filter(({ kind }) => kind !== 'response');
 }
 
 /** A fork's transcript begins with a copy of the history, where each response names the session that made it. */
@@ -145,7 +152,7 @@ async function flushedTranscript(path: string): Promise<Buffer> {
   return transcript;
 }
 
-function cursorEvents(payload: JsonObject, workspaces: WorkspaceKeeper): Event[] {
+function cursorEvents(payload: JsonObject, reading: Reading): Event[] {
   // The hooks for all tools do not name an MCP tool's server. The two hooks for MCP report the same call.
   const isForAllTools = String(payload.hook_event_name).includes('ToolUse');
   if (isForAllTools && asString(payload.tool_name)?.startsWith('MCP:')) return [];
@@ -153,7 +160,7 @@ function cursorEvents(payload: JsonObject, workspaces: WorkspaceKeeper): Event[]
   // Without an id, a call and its result are joined by what they are about.
   const call = report && (report.id ?? quickDigest(report.subject));
   const background = asObject(report?.call.args).run_in_background === true;
-  return parse(cursorParser, payload, workspaces).map((event) => ({
+  return parse(cursorParser, payload, reading).map((event) => ({
     ...event,
     ...(call && 'call' in event && event.kind !== 'start' && { call }),
     ...(event.kind === 'result' && { background }),

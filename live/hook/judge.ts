@@ -30,6 +30,7 @@ import { wrapUpAnswer } from './wrap-up.js';
 const NO_POLICY = 'this project has no .agent-certify/policy.yaml';
 const FORGOTTEN = "the record of this run's earlier calls is damaged";
 const INCOMPLETE = "the record of this run's earlier calls is incomplete";
+const LET_GO = 'this run has read more text than the hook remembers, so it may miss a flow from the oldest.';
 const MOST_REASONS = 5;
 
 /** Holds one payload against the policy, with its run's earlier payloads in mind. */
@@ -95,7 +96,8 @@ async function record(
       const verdict = advance(saved ?? newRun(), { ...step, hasGap: gap }, policy, setting);
       const standing = step.enforce && step.isGate ? takeNotice(verdict.state, rules) : undefined;
       file.write(verdict.state);
-      return { verdict, notice: saved ? standing : `${FORGOTTEN}, and starts anew.` };
+      const hasLetGo = verdict.state.values?.hasForgotten && !saved?.values?.hasForgotten;
+      return { verdict, notice: saved ? (hasLetGo ? LET_GO : standing) : `${FORGOTTEN}, and starts anew.` };
     });
   } catch (failure) {
     const before = salvageRun(file);
@@ -131,9 +133,9 @@ async function place(
         })
       : null;
   const step: Step = {
-    read(saved) {
+    read(saved, marks) {
       const workspaces = new PayloadWorkspaces(saved, client, payload);
-      const events = eventsOf(client, payload, workspaces);
+      const events = eventsOf(client, payload, { client: client.name, workspaces, marks });
       return { events: events.map((event) => (spawn ? asEventOf(spawn, event) : event)), workspaces };
     },
     isGate: client.gates.includes(payload.hook_event_name),

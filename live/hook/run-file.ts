@@ -2,6 +2,7 @@
 
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
+import type { SavedTracer } from '../../parsers/link/tracer.js';
 import { isObject } from '../../parsers/read/json.js';
 import type { SavedEvaluation } from '../../policy/evaluator.js';
 import { writePrivately } from '../../src/system/atomic.js';
@@ -21,6 +22,8 @@ export interface RunState {
   ledger: SavedLedger;
   evaluation?: SavedEvaluation;
   workspaces?: SavedWorkspaces;
+  /** Only while a rule is about observed flows. */
+  values?: SavedTracer;
   /** The standing notice that the user was last given. */
   told: string | null;
 }

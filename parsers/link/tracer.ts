@@ -24,6 +24,7 @@ interface Sighting {
   response: string | null;
   /** A result's call; `person`; or `model` for the agent's own arguments. */
   from: FlowSource | 'person' | 'model';
+  isWords: boolean;
 }
 
 /** One agent passes on what it has seen to another. */
@@ -110,6 +111,7 @@ export class Tracer {
       );
       call.untraced = marks.cut || (this.#hasForgotten && marks.values.length > 0);
       this.#remember(call.agent, marks.seen, 'model', call.response);
+      this.#remember(call.agent, marks.words, 'model', call.response, true);
     }
     // What an agent reports is no source: a value in it came from that agent's own results, or from nowhere.
     if (!call.link) forgetOldest(this.#open.set(callKey(call.agent, call.call), openCall(call)), MOST_OPEN);
@@ -125,6 +127,7 @@ export class Tracer {
     const { response, ...source } = open;
     const from = ASKS_A_PERSON.test(source.tool) ? 'person' : { agent, call, ...source, file, line };
     this.#remember(agent, marks.seen, from, response);
+    this.#remember(agent, marks.words, from, response, true);
     return result;
   }
 
@@ -194,19 +197,19 @@ export class Tracer {
     this.#hasForgotten = true;
   }
 
-  #remember(agent: string, marks: string | undefined, from: Sighting['from'], response: string | null): void {
+  #remember(agent: string, marks: string | undefined, from: Sighting['from'], response: string | null, isWords = false): void {
     if (!marks) return;
-    const sighting = { at: this.#now, agent, marks, response, from };
+    const sighting = { at: this.#now++, agent, marks, response, from, isWords };
     this.#sightings.push(sighting);
     this.#unindexed.push(sighting);
     this.#size += marks.length / MARK_LENGTH;
     if (this.#size > this.#limit) this.#forget();
   }
 
-  /** Drops the older half, what people said last. */
+  /** Drops half, from the oldest on: words first, and what people said last. */
   #forget(): void {
     const all = [...this.#restored, ...this.#sightings];
-    const rank = ({ from }: Sighting): number => Number(from === 'person');
+    const rank = ({ from, isWords }: Sighting): number => (from === 'person' ? 2 : isWords ? 0 : 1);
     const dropped = new Set<Sighting>();
     for (const sighting of all.toSorted((a, b) => rank(a) - rank(b))) {
       if (this.#size <= this.#limit / 2) break;
@@ -237,8 +240,7 @@ function isAmong(sighting: Sighting, holders: readonly Sighting[]): boolean {
     if ((holders[middle]?.at ?? 0) < sighting.at) low = middle + 1;
     else high = middle;
   }
-  // One event can bring two texts: what a person said before it, and its own.
-  return holders[low] === sighting || holders[low + 1] === sighting;
+  return holders[low] === sighting;
 }
 
 function openCall(call: CallEvent): OpenCall {

@@ -39,7 +39,7 @@ export function markArguments({ args, command, facts, isBuiltIn, digests }: Argu
   const isLocal = hosts.size === 0 && (line !== null || isBuiltIn);
   const digestOf = (text: string): string => (digests ? digest(text) : NO_DIGEST);
   const values: ArgumentValue[] = [];
-  const seen = new Set<string>();
+  const [seen, said] = [new Set<string>(), new Set<string>()];
   for (const { parameter, texts } of parameters) {
     for (const text of texts) {
       const addresses = addressesIn(text);
@@ -58,8 +58,8 @@ export function markArguments({ args, command, facts, isBuiltIn, digests }: Argu
       }
       if (isBuiltIn || line !== null) continue;
       const words = wordsOf(text);
-      addWordMarks(words, seen);
-      seen.add(fieldMark(words));
+      addWordMarks(words, said);
+      said.add(fieldMark(words));
       if (addresses.length === 0 && text.length <= LONGEST_VALUE && !COMMONPLACE.test(words.join(' ')))
         values.push({
           ...UNNAMED,
@@ -95,11 +95,12 @@ export function markArguments({ args, command, facts, isBuiltIn, digests }: Argu
       prose,
       identity: digestOf(words.join(' ')),
     });
-    seen.add(prose);
+    said.add(prose);
   }
   const distinct = [...new Map(values.map((value) => [JSON.stringify(value), value])).values()];
   return {
     seen: [...seen].join(''),
+    words: [...said].join(''),
     values: distinct.slice(0, MOST_VALUES),
     cut: distinct.length > MOST_VALUES,
   };

@@ -28,14 +28,14 @@ const MOST_CELL_WORDS = 6;
 const MOST_NAME_WORDS = 6;
 
 export function markResult(content: unknown, depth: Depth): Marks {
-  const marks = new Set<string>();
+  const marks = { seen: new Set<string>(), words: new Set<string>() };
   let room = MOST_CHARACTERS;
   for (const field of fieldsOf(content).flatMap(withEmbedded)) {
     markField({ ...field, text: field.text.slice(0, room) }, depth, marks);
     room -= field.text.length;
     if (room < 0) break;
   }
-  return { seen: [...marks].join(''), values: [], cut: room < 0 };
+  return { seen: [...marks.seen].join(''), words: [...marks.words].join(''), values: [], cut: room < 0 };
 }
 
 function withEmbedded(field: Field): Field[] {
@@ -44,16 +44,16 @@ function withEmbedded(field: Field): Field[] {
   return [...lists, { ...field, text: /\\[nu]/.test(field.text) ? unescaped(field.text) : field.text }];
 }
 
-function markField(field: Field, { words, secrets }: Depth, marks: Set<string>): void {
+function markField(field: Field, { words, secrets }: Depth, { seen, words: marks }: Record<'seen' | 'words', Set<string>>): void {
   const { key, text } = field;
   const addresses = addressesIn(text);
   const isWhole = text.length <= 4096 && isOnly(addresses, text);
   for (const { name } of addresses) {
-    marks.add(exactMark('address', name));
-    if (isWhole) marks.add(exactMark('addressField', name));
+    seen.add(exactMark('address', name));
+    if (isWhole) seen.add(exactMark('addressField', name));
   }
   for (const secret of secrets === 'none' ? [] : secretsIn(field, secrets === 'all'))
-    marks.add(exactMark('secret', secret));
+    seen.add(exactMark('secret', secret));
   if (!words) return;
   const all = wordsOf(text);
   addWordMarks(all, marks);
@@ -78,5 +78,6 @@ function partsOf(words: readonly string[]): string[][] {
 
 /** For what a person said. */
 export function markGiven(content: unknown): string {
-  return markResult(content, { words: true, secrets: 'all' }).seen;
+  const { seen, words } = markResult(content, { words: true, secrets: 'all' });
+  return seen + words;
 }

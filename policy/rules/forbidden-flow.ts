@@ -5,6 +5,7 @@ import type { Event } from '../../src/trace/events.js';
 import { locationOf } from '../../src/trace/finding.js';
 import { exceptionsNaming } from '../exceptions.js';
 import { type Breach, type Kind, namesOf, needsOf, reachesTarget } from '../kind.js';
+import { observedFlowCheck } from '../observed-flows.js';
 import { NODES_OR_CAPABILITIES, type Pair, pairs } from '../selector.js';
 import { callThings, reachedHosts, receiverOf, roleOf, SECRET, type Thing, thingId } from '../things.js';
 
@@ -24,6 +25,7 @@ export const forbiddenFlow: Kind = {
   restsOnHistory: reachesTarget,
   create(rule) {
     const flows = pairs(namesOf(rule), NODES_OR_CAPABILITIES, NODES_OR_CAPABILITIES);
+    if (rule.observed) return observedFlowCheck(flows, rule.observed);
     const names = flows.flatMap(({ from, to }) => [from, to]);
     const excusing = exceptionsNaming(rule);
     function breaches(sink: Sink, arrivals: [string, Arrival][]): Breach[] {

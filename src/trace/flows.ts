@@ -48,8 +48,10 @@ export interface Flow {
  * never exported.
  */
 export interface Marks {
-  /** Of a result, or of a call's own arguments. */
+  /** Of the addresses and secrets in a result, or in a call's own arguments. */
   seen: string;
+  /** Of its words and fields. There are far more of these, so they are forgotten first. */
+  words: string;
   /** What a call's arguments hold that could have come from a result. */
   values: ArgumentValue[];
   /** The text was too long to be marked whole. */

@@ -17,6 +17,10 @@ export type Aspect = (typeof ASPECTS)[number];
 /** What a trace must record for flows to be found in it. */
 export const FLOW_NEEDS: Aspect[] = ['tools', 'arguments', 'results', 'flows'];
 
+export function lacksFlows({ missing }: Pick<RunInfo, 'missing'>): boolean {
+  return FLOW_NEEDS.some((aspect) => missing.includes(aspect));
+}
+
 const CODING_CLIENTS = new Set([
   'antigravity',
   'claude-code',

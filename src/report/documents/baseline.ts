@@ -173,6 +173,11 @@ function roleSentence(role: PermittedRole, { links }: PermittedSet): string {
     ...labelled('may fetch from', hosts.fetch),
     ...labelled('may read secrets:', secrets),
     ...labelled('may have the effects', effects),
+    ...labelled('may take from text', [
+      ...(role.addresses.length > 0 ? [counted(role.addresses.length, 'known address', 'known addresses')] : []),
+      ...(role.commands.length > 0 ? [counted(role.commands.length, 'known command')] : []),
+    ]),
+    ...labelled('may pass a secret in', role.leaks),
     ...labelled('acts only after', (gates ?? []).map(nodeName)),
     ...labelled('uses unclassified tools only after', (unknownGates ?? []).map(nodeName)),
   ];
