@@ -1,15 +1,14 @@
 /** Takes the credentials out of a command or any other text, and leaves the rest readable. */
 
-import { CREDENTIAL_ADDRESS, holdsToken, isSecretName, MASK } from './credentials.js';
+import { CREDENTIAL_ADDRESS, holdsToken, MASK, NAME_PARTS, nameStanding } from './credentials.js';
 import { isBase64Token, looksGenerated } from './plausible.js';
 
 /** In quotes, which may themselves be escaped, as in JSON within a command. A cut-off text may lack the last one. */
 const QUOTED = String.raw`"(?:[^"\\\n]|\\.){0,4096}"|'[^'\n]{0,4096}'|\\"[^"\n]{0,4096}?\\"|\x60[^\x60\n]{0,4096}\x60`;
 /** A word of a command. A sign that could end it is part of it when more of the word follows. */
 const BARE = String.raw`(?:\\?["'])?(?:[^\s"'\x60;&|,)}\\]|[;&|,)}](?=\w)|\\[^"'\n]){1,4096}`;
-const VALUE = `(?<value>${QUOTED}|${BARE})`;
-/** Every name that could be a credential's has one of these, so that the values of all others need no look. */
-const NAME_PARTS = 'key|secret|token|cred|sig|session|salt|cookie|pw|pa[st]|pin|auth|bearer|dsn|code';
+/** Before a string can stand a letter, as in Python's `f"…"`, or the bracket of a list. */
+const VALUE = String.raw`(?:(?:[frb$]|\[ ?)(?=["']))?(?<value>${QUOTED}|${BARE})`;
 const NAME = String.raw`(?<![\w.?-]|\w&)(?=[\w.-]{0,100}?(?:${NAME_PARTS}))(?<name>[\w.-]{1,100})`;
 const CLOSING_QUOTE = String.raw`(?:\\?["'])?`;
 const SPACE = String.raw`(?:[ \t]|\\\n){1,40}`;
@@ -24,16 +23,10 @@ const REFERENCE =
   /^(?:\$(?:[A-Z_][A-Z\d_]*|[a-z_]+|\d|env:\w+)$|\$\(|\$\{[^:}]*(?:\}|$|:[?+]|:-\}?$)|%\w+%$|\{\{|\{[\w.:]+\}?$|<[\w -]+>?$|\*+$|\.{3}$|(?:process\.env|os\.environ|os\.getenv|import\.meta|secrets|self|this)\b)/;
 const CODE =
   /^(?:[[{(=>|]|[A-Za-z_][\w.]*[([<]|(?:true|false|null|nil|none|undefined|yes|no|on|off|str|string|int|number|bool|boolean|any|await|new|read|write|required|optional|[01])[?:.]?$)/i;
-/** These name a credential in some places, and something harmless in most. */
-const DOUBTFUL_NAME =
-  /key|secret|token|cred|sig(?:nature)?$|session|salt|cookie|pwd$|(?:^|_)(?:pat|dsn|code)$/i;
-const HARMLESS_NAME =
-  /pub(?:lic|lishable)?[_-]?key|(?:path|file|dir|name|url|session[_-]?id|cache[_-]?key)$/i;
-
 function isSecretValue(name: string, value: string): boolean {
-  if (isSecretName(name) || /^(?:Pwd|pwd|[A-Z\d_]+_(?:KEY|PAT))$/.test(name))
-    return !HARMLESS_NAME.test(name) && !/^(?:~|\.{1,2})?\/[a-z.][\w.-]*\/[\w./-]*$/.test(value);
-  const couldBe = DOUBTFUL_NAME.test(name) && !HARMLESS_NAME.test(name) && /^[\w+/=%.~-]{12,}$/.test(value);
+  const standing = nameStanding(name);
+  if (standing === 'secret') return !/^(?:~|\.{1,2})?\/[a-z.][\w.-]*\/[\w./-]*$/.test(value);
+  const couldBe = standing === 'doubtful' && /^[\w+/=%.~-]{12,200}$/.test(value);
   return couldBe && (isBase64Token(value) || (!value.includes('/') && looksGenerated(value)));
 }
 
@@ -50,6 +43,10 @@ const PASSWORD_FLAGS: readonly [programs: string, flag: string][] = [
   [String.raw`ldap\w+|security add-\w+-password`, `-w${SPACE}`],
   [String.raw`security [\w-]+-keychain`, `-p${SPACE}`],
   ['openssl', `(?:-[kK]${SPACE}|pass:)`],
+  ['useradd|usermod', `-p${SPACE}`],
+  ['redis-cli|valkey-cli', `(?:AUTH|auth)${SPACE}`],
+  ['net user', String.raw`(?<=user )\S+ (?![/*])`],
+  ['lftp', String.raw`-u \w+,`],
   ['ssh-keygen', `-[NP]${SPACE}`],
   ['keytool|jarsigner', `-\\w*(?:store|key)pass${SPACE}`],
   ['gh secret set', `(?:-b|--body)(?:=|${SPACE})`],
@@ -61,7 +58,7 @@ const PASSWORD_FLAGS: readonly [programs: string, flag: string][] = [
 const SIGNS: readonly RegExp[] = [
   /-----BEGIN [A-Z\d ]{0,40}PRIVATE KEY(?: BLOCK)?-----(?<value>(?:[A-Za-z\d+/=\s\\"',→]|(?<=Proc|DEK)-\w+: [\w,-]+)*)/dg,
   new RegExp(
-    String.raw`\b(?:authorization["']?[ \t]?[:=][ \t]?["']?${SCHEME}|(?<![\w.])(?:set-)?cookie: ?(?=[\w.-]+=))(?<value>(?:[^\n"'\\]|(?<==)"[^"\s]*"(?=[;,]))+)`,
+    String.raw`\b(?:authorization["']?[ \t]?[:=][ \t]?f?["'\x60]?${SCHEME}|(?<![\w.])(?:set-)?cookie: ?(?=[\w.-]+=))(?<value>(?:[^\n"'\x60\\]|(?<==)"[^"\s]*"(?=[;,]))+)`,
     'dgi',
   ),
   /\b(?:Bearer|Basic) (?<value>(?=[\w+/.~-]{0,200}[\d=])[\w+/=.~-]{8,})/dg,
@@ -75,7 +72,7 @@ const SIGNS: readonly RegExp[] = [
   // A whole line of an env file, YAML or INI, whose value may have spaces and any signs.
   /^[ \t]{0,40}(?:\d{1,7}[\t→:]|[+-] ?)?(?<name>[\w.-]{1,100})(?:: | = )(?<value>[^\s"'\x60](?:[^\n]*[^\s,;])?)/dgm,
   new RegExp(
-    String.raw`${NAME}${CLOSING_QUOTE}\]?(?:=|[ \t]{1,8}(?::?=|=>)[ \t]{0,8}|:[ \t]{0,8}(?=\\?["'])|: )(?=${VALUE})`,
+    String.raw`${NAME}${CLOSING_QUOTE}\]?(?:=|[ \t]{1,8}(?::?=|=>)[ \t]{0,8}|:[ \t]{0,8}(?=\\?["'])|: |(?<=["']|passw(?:or)?d):)(?=${VALUE})`,
     'dgi',
   ),
   /["'](?<name>[\w-]{1,100}):(?<value>[^\s"':/][^\s"']*)["']/dg,
@@ -91,6 +88,7 @@ const SIGNS: readonly RegExp[] = [
     String.raw`\b(?:name|key)["']?: ?["']?(?<name>[\w.-]{1,100})["']?,?\s{0,40}["']?value["']?: ?${VALUE}`,
     'dgi',
   ),
+  /(?:auth ?= ?|BasicAuth)[([][^,\n]{1,100}, ?(?<value>"[^"\n]*"|'[^'\n]*')/dg,
   /<(?<name>[\w.-]{1,100})>(?<value>[^<\n]+)<\//dg,
   new RegExp(
     String.raw`\b(?:curl|wget|https?|xh|smbclient)\b${LATER}(?<=\s)(?:-[A-Za-z]{0,5}[uU]|-a|--(?:proxy-)?user)(?:=|${SPACE})?(?:"[^\s":]*:(?<value>[^"\n]+)|'[^\s':]*:(?<single>[^'\n]+)|[^\s:%"']*[:%](?!//)(?<bare>${QUOTED}|${BARE}))`,
@@ -109,11 +107,14 @@ const SIGNS: readonly RegExp[] = [
     String.raw`\b(?:identified (?:with \w+ )?by|password|ConvertTo-SecureString(?: -String)?) (?<value>${QUOTED})`,
     'dgi',
   ),
-  new RegExp(String.raw`\b(?:login \S+\s{1,20}password|requirepass|vault login) (?!-)${VALUE}`, 'dg'),
+  new RegExp(
+    String.raw`\b(?:login \S+\s{1,20}password|IDENTIFIED BY|requirepass|vault login) (?!-)${VALUE}`,
+    'dg',
+  ),
 ];
 
 /** Punctuation around a token is no part of it. */
-const WORD = /[\w-]{16,}(?:\.[\w-]{6,}){0,4}/g;
+const WORD = /(?:SG\.|ya29\.|hv[sb]\.)?[\w-]{16,}(?:\.[\w-]{6,}){0,4}/g;
 const BASE64 = /(?<![\w+/.-])[A-Za-z\d+/]{32,}={0,2}(?![\w+/-]|\.\w)/g;
 
 type Stretch = [start: number, end: number];

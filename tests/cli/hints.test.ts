@@ -38,6 +38,7 @@ it.skipIf(process.platform === 'win32').each([
   ['scan', LOGS, '--baseline', 'a baseline.json', '--policy', 'a policy.yaml'],
   ['scan', LOGS, '--instances', '--from', 'claude-code', '--last', '1'],
   ['scan', LOGS, '--baseline', 'none yet.json'],
+  ['baseline', 'accept', 'Bash', LOGS, '--baseline', 'none yet.json'],
   ['policy', 'check', LOGS, '--policy', 'a policy.yaml'],
   ['verify', LOGS, '--cert', 'a cert.json', '--public-key', 'KEY.pub'],
   ['show', 'main', LOGS, '--limit', '1'],

@@ -68,6 +68,13 @@ const SECRETS = [
   "CREATE USER bob WITH PASSWORD '«hunter2»';",
   'machine x.example login bob password «hunter2»',
   'password="«hunter2»',
+  'get(url, headers={"Authorization": f"Bearer «letmein»"}, auth=("bob", "«hunter2»"))',
+  "TOKEN=$'«hunter2»' SECRET_KEY_BASE=«sesame» dbpass=«sesame» password:«sesame»",
+  '{"api_keys": ["«sesame»"], "otp":«123456», "passcode":"«sesame»"}',
+  'AccountName=shop;AccountKey=«sesame==»',
+  'net user bob «hunter2» /add; useradd -p «hunter2» bob; redis-cli AUTH «hunter2»',
+  'ALTER USER bob IDENTIFIED BY «hunter2»;',
+  `send «SG.${RANDOM.slice(0, 22)}.${RANDOM}» and «ya29.${RANDOM}»`,
   'DB_PASSWORD=«$ecret!x» run',
   'mysql -p«$2b9xQ» shop',
 ];
@@ -91,6 +98,7 @@ it.each([
   '{"max_tokens":4096,"key":"Enter","auth":true,"token":null}',
   'const token = await getToken(); password: string;',
   'go test -run TestOpenV2PackStreamCloseClosesBodyOnErrEOF',
+  'npm run auth:login --bypass checks',
   'secret = process.env.SECRET',
   'npm install @scope/pkg@1.2.3 https://x.example:8443/a@b',
   'git commit -m "Fix the basic auth flow"',
@@ -99,7 +107,7 @@ it.each([
   expect(maskCredentials(text)).toBe(text);
 });
 
-it.each(['a', 'a=', 'token="', 'curl ', 'mysql -', '://a:', '-', 'echo a ', 'A1b/', 'set a', 'a:'])(
+it.each(['a', 'a=', 'key=', 'token="', 'curl ', 'mysql -', '://a:', '-', 'echo a ', 'A1b/', 'set a', 'a:'])(
   'gets through a long run of %s',
   (piece) => {
     expect(maskCredentials(`${piece.repeat(50_000 / piece.length)}\nPASSWORD=hunter2`)).not.toContain(

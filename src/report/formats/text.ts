@@ -17,7 +17,7 @@ import {
   type Text,
   type TreeRow,
 } from '../document.js';
-import { evidenceParts, findingNotes, locationText } from '../findings.js';
+import { evidenceParts, findingNotes, locationText, splitHint } from '../findings.js';
 
 type Colors = ReturnType<typeof picocolors.createColors>;
 
@@ -183,13 +183,15 @@ function tableLines({ headings, rows }: Table, terminal: Terminal): string[] {
 function findingText(finding: Finding, allRuns: number, terminal: Terminal): string[] {
   const { severity, message, evidence, hint, id } = finding;
   const margin = INDENT + INDENT;
+  const [advice, command] = splitHint(hint);
   const parts = evidenceParts(finding, MOST_PLACES).filter(({ part }) => part !== null);
   const place = parts.length > 0 ? [] : evidence.locations.slice(-1).map(locationText);
   const notes = [id, ...findingNotes(finding, allRuns), ...place];
   return [
     ...paragraph([{ text: severity, style: severity }, ` ${message}`], INDENT, margin, terminal),
     ...paragraph(
-      hint.includes('agent-certify ') ? code(hint) : hint,
+      // A command must stay on one line, so that it can be copied.
+      hint.includes('`agent-certify ') ? code(hint) : [advice, code(command)],
       `${margin}→ `,
       margin + INDENT,
       terminal,
