@@ -7,6 +7,7 @@ import { mergePermitted } from '../src/baseline/permitted.js';
 import type { BaselineSummary, DecisionResult } from '../src/baseline/result.js';
 import type { Settledness } from '../src/baseline/settled.js';
 import { isFindingId, proposalNamed } from '../src/baseline/subject.js';
+import { type FlowEdge, flowEdges } from '../src/scan/flow-calls.js';
 import type { Drift } from '../src/scan/picture.js';
 import { type StateFormat, stateFile } from '../src/system/state-file.js';
 import { digest } from '../src/trace/digest.js';
@@ -23,7 +24,7 @@ import {
   updateBaseline,
 } from './baseline-file.js';
 import { type CommonOptions, type Context, createContext } from './context.js';
-import { toFootprint } from './reducers.js';
+import { toFootprint, toSynopsis } from './reducers.js';
 import { type RunSelection, reduceRuns } from './runs.js';
 import { unreadOf } from './unread.js';
 
@@ -65,12 +66,16 @@ export function checkBaseline(
 /** Only the part of a scan that compares with the baseline, so here there has to be one. */
 export async function checkAnomalies(
   options: RunSelection & BaselineOptions,
-): Promise<BaselineCheck & { unread: Unread[] }> {
+): Promise<BaselineCheck & { flows: FlowEdge[]; unread: Unread[] }> {
   const context = await createContext(options);
   const stored = await requireBaseline(context, options.baseline);
-  const found = await reduceRuns(context, options, { footprints: toFootprint(context) });
+  const found = await reduceRuns(context, options, {
+    footprints: toFootprint(context),
+    synopses: toSynopsis(context),
+  });
   const { check } = checkBaseline(context, stored, found.footprints, options);
-  return { ...check, unread: unreadOf(context, options, found) };
+  const flows = flowEdges(found.synopses.flatMap(({ flowCalls }) => flowCalls));
+  return { ...check, flows, unread: unreadOf(context, options, found) };
 }
 
 export function summariseBaseline(baseline: Baseline, file: string): BaselineSummary {

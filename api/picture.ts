@@ -3,9 +3,9 @@
 import { type FoundRun, reduceAll } from '../parsers/batch/reduce.js';
 import { analyse } from '../src/scan/analysis.js';
 import { blastRadii, mostFollowed } from '../src/scan/blast.js';
-import { standingIn } from '../src/scan/effect-calls.js';
 import type { Drift, Picture } from '../src/scan/picture.js';
 import { survey } from '../src/scan/scan.js';
+import { standingIn } from '../src/scan/standing.js';
 import type { Synopsis } from '../src/scan/synopsis.js';
 import { targetsIn } from '../src/scan/target.js';
 import type { Context } from './context.js';

@@ -1,10 +1,10 @@
 import { declaredGraph } from '../src/declared/graph.js';
 import { summariseDeclared } from '../src/declared/summary.js';
 import { analyse, mergedGraph } from '../src/scan/analysis.js';
-import { standingIn } from '../src/scan/effect-calls.js';
 import type { Picture, Pictured } from '../src/scan/picture.js';
 import type { RunSummary, ScanResult } from '../src/scan/result.js';
 import { survey } from '../src/scan/scan.js';
+import { standingIn } from '../src/scan/standing.js';
 import { isSerious } from '../src/trace/finding.js';
 import { compareText } from '../src/trace/names.js';
 import { type BaselineChoice, findBaseline, hasBaseline } from './baseline-file.js';

@@ -10,8 +10,7 @@ import { compareWithBaseline } from '../src/baseline/baseline.js';
 import { compareRuns } from '../src/baseline/compare.js';
 import type { Footprint } from '../src/baseline/footprint.js';
 import { mergedGraph } from '../src/scan/analysis.js';
-import { effectFindings } from '../src/scan/effect-calls.js';
-import { findExposure } from '../src/scan/exposure.js';
+import { ownFindings } from '../src/scan/scan.js';
 import { readText, readTextIfPresent } from '../src/system/files.js';
 import { displayPath } from '../src/system/machine.js';
 import { type Finding, type Location, mergeFindings } from '../src/trace/finding.js';
@@ -56,16 +55,7 @@ export async function traceFindings(
     health: toHealth(await healthSettings(context, sources.profile)),
   });
   const own = [
-    ...traced(
-      context,
-      synopses,
-      (some) =>
-        findExposure(
-          some.map(({ exposure }) => exposure),
-          mergedGraph(some),
-        ).findings,
-    ),
-    ...traced(context, synopses, (some) => effectFindings(some.flatMap(({ effectCalls }) => effectCalls))),
+    ...traced(context, synopses, (some) => ownFindings(some, mergedGraph(some)).findings),
     ...traced(context, health, (some) => mergeFindings(some.flatMap(({ findings }) => findings))),
     ...(stored
       ? await drift(context, runs, (some) => compareWithBaseline(stored.baseline, some, () => ''))

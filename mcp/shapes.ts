@@ -2,6 +2,7 @@
 
 import { z } from 'zod';
 import { SEVERITIES } from '../src/trace/finding.js';
+import { CARRIERS, FLOW_KINDS } from '../src/trace/flows.js';
 
 export const texts = z.array(z.string());
 
@@ -21,6 +22,19 @@ export const findings = z.array(
     hint: z.string(),
   }),
 );
+
+export const flows = z
+  .array(
+    z.object({
+      source: z.string(),
+      target: z.string(),
+      parameter: z.string(),
+      kind: z.enum(FLOW_KINDS),
+      carrier: z.enum(CARRIERS),
+      calls: z.number(),
+    }),
+  )
+  .describe("Values that no person gave, and that passed from one tool's result into a call to another.");
 
 export const COUNTS = {
   calls: z.number(),

@@ -4,11 +4,12 @@ import {
   blastTitle,
   compromiseLead,
   failureSentences,
+  flowLead,
   reachSentences,
 } from '../../src/report/documents/blast.js';
 import { gapSentences } from '../../src/report/documents/gaps.js';
 import { chooseRuns, SELECTION, used } from '../selection.js';
-import { texts } from '../shapes.js';
+import { flows, texts } from '../shapes.js';
 import { defineTool } from '../tool.js';
 
 const reach = z.object({
@@ -27,7 +28,7 @@ export const blastRadiusTool = defineTool({
   name: 'blast_radius',
   title: 'Blast radius of one part',
   description:
-    'Says what is lost if one agent, tool, MCP server or host fails, and which later calls its output could have steered if it were compromised. Use it after reading untrusted content, or to see what depends on a part.',
+    'Says which calls took values from the output of one agent, tool, MCP server or host, which later calls that output could have steered, and what is lost if it fails. Use it after reading untrusted content, or to see what depends on a part.',
   command: 'blast --node NODE',
   input: {
     node: z
@@ -46,6 +47,7 @@ export const blastRadiusTool = defineTool({
     failure: z.object({ callsLost: z.number(), share: z.number() }),
     unreachable: texts.describe('Nodes cut off by its failure.'),
     agents: texts.describe('Agents that its output reached.'),
+    flows,
     causal: reach.describe('The calls that came after its output.'),
     anyOrder: reach.describe('All calls of the same agents.'),
     notChecked: texts,
@@ -53,9 +55,9 @@ export const blastRadiusTool = defineTool({
   async run(args, call) {
     const { selection, used } = await chooseRuns(call, args);
     const result = await blast({ ...selection, node: args.node });
-    const { calls } = result.totals;
+    const { calls, runs } = result.totals;
     const summary = [
-      `${blastTitle(result)}. If it fails:`,
+      `${blastTitle(result)}. ${flowLead(result, result.gaps, runs)} If it fails:`,
       ...failureSentences(result, calls),
       `If it is compromised: ${compromiseLead(result, calls)}`,
       ...reachSentences(result),

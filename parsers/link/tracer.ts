@@ -119,13 +119,13 @@ export class Tracer {
   }
 
   #takeResult({ marks, ...result }: ResultEvent): ResultEvent {
-    const { agent, call, file, line } = result;
+    const { agent, call, file, line, seq } = result;
     const open = this.#open.get(callKey(agent, call));
     if (!open || !marks) return result;
     this.#open.delete(callKey(agent, call));
     this.#hasForgotten ||= marks.cut;
     const { response, ...source } = open;
-    const from = ASKS_A_PERSON.test(source.tool) ? 'person' : { agent, call, ...source, file, line };
+    const from = ASKS_A_PERSON.test(source.tool) ? 'person' : { agent, call, ...source, file, line, seq };
     this.#remember(agent, marks.seen, from, response);
     this.#remember(agent, marks.words, from, response, true);
     return result;
@@ -197,7 +197,13 @@ export class Tracer {
     this.#hasForgotten = true;
   }
 
-  #remember(agent: string, marks: string | undefined, from: Sighting['from'], response: string | null, isWords = false): void {
+  #remember(
+    agent: string,
+    marks: string | undefined,
+    from: Sighting['from'],
+    response: string | null,
+    isWords = false,
+  ): void {
     if (!marks) return;
     const sighting = { at: this.#now++, agent, marks, response, from, isWords };
     this.#sightings.push(sighting);

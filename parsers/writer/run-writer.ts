@@ -14,7 +14,7 @@ import {
 import { looserMode } from '../../src/trace/modes.js';
 import { cleanName, mcpServerOf, sortedUnique } from '../../src/trace/names.js';
 import { calledName, givenName } from '../../src/trace/plausible.js';
-import { type Aspect, isCodingClient, type RunInfo } from '../../src/trace/run.js';
+import { type Aspect, isOwnTool, type RunInfo } from '../../src/trace/run.js';
 import { UNKNOWN_TOKENS } from '../../src/trace/tokens.js';
 import { asObject, textOf } from '../read/json.js';
 import { type Depth, markGiven, markResult } from '../values/sightings.js';
@@ -233,7 +233,7 @@ export class RunWriter {
     const project = this.#root ?? this.fragment.run.project;
     const before = this.#workspaces.before(at.agent, project, call.folder ?? null);
     const server = calledOrNull(call.server) ?? mcpServerOf(tool);
-    const isBuiltIn = server === null && isCodingClient(this.fragment.run.client);
+    const isBuiltIn = isOwnTool({ server }, this.fragment.run);
     const how = { digests: this.#digests, marks: this.#marks, isBuiltIn };
     const { facts, workspace, depth } = examineCall(call, before, how);
     this.#workspaces.after(at.agent, call.call, workspace);

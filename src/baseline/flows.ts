@@ -1,6 +1,6 @@
 /** What it takes for a flow to be permitted. */
 
-import { flowName, flowsInto, isLeak, type ObservedFlow, steers } from '../graph/flows.js';
+import { flowName, flowsInto, leakNames, type ObservedFlow, steers } from '../graph/flows.js';
 import { onlyTried } from '../graph/reach.js';
 import type { Action, RunView } from '../graph/view.js';
 import type { Location } from '../trace/finding.js';
@@ -21,27 +21,31 @@ export interface FlowAccess {
 export function flowAccesses(view: RunView, role: string, action: Action): FlowAccess[] {
   return flowsInto(action, view).map((flow) => {
     const edge = grant('flow', null, flowName(flow.source.tool, action.event.tool, flow.parameter));
-    const leaks = isLeak(flow, action);
+    // A secret may go only where it has gone before.
+    const ways = leakNames(flow, action).map((way) => grant('leak', role, way));
+    const leaks = ways.length > 0;
     const isLearned = leaks || flow.carrier === 'prose';
-    const values = leaks ? leakGrants(role, edge, action) : valueGrants(role, flow, action);
+    const values = leaks ? ways : valueGrants(role, flow, action);
     return {
       role,
       grants: [...(isLearned ? [edge] : []), ...values],
-      flow: { edge, kind: flow.kind, isCritical: leaks || steers(flow), tools: [flow.source.tool, action.event.tool] },
+      flow: {
+        edge,
+        kind: flow.kind,
+        isCritical: leaks || steers(flow),
+        tools: [flow.source.tool, action.event.tool],
+      },
       tried: onlyTried(action),
-      source: { file: flow.source.file, line: flow.source.line },
+      source: { file: flow.source.file, line: flow.source.line, seq: flow.source.seq },
     };
   });
 }
 
-/** A secret may go only where it has gone before. */
-function leakGrants(role: string, edge: Grant, { callClass: { sends, fetches } }: Action): Grant[] {
-  const hosts = [...sends, ...fetches];
-  const ways = hosts.length > 0 ? hosts.map((host) => `${edge.name} to ${host}`) : [edge.name];
-  return ways.map((way) => grant('leak', role, way));
-}
-
-function valueGrants(role: string, { kind, identity, destination }: ObservedFlow, { callClass }: Action): Grant[] {
+function valueGrants(
+  role: string,
+  { kind, identity, destination }: ObservedFlow,
+  { callClass }: Action,
+): Grant[] {
   if (identity === null) return [];
   if (kind === 'command') return [grant('command', role, identity)];
   if (!destination) return [];
@@ -65,6 +69,11 @@ const HABITUAL_SHARE = 0.1;
 
 /** A person who names a recipient approves it for that run alone. One that recurs so often is a known one. */
 export function habitualRecipients(runs: readonly { recipients: Grant[] }[]): Grant[] {
-  const uses = groupBy(runs.flatMap(({ recipients }) => recipients), grantKey);
-  return [...uses.values()].filter(({ length }) => length >= HABITUAL_SHARE * runs.length).map(([first]) => first);
+  const uses = groupBy(
+    runs.flatMap(({ recipients }) => recipients),
+    grantKey,
+  );
+  return [...uses.values()]
+    .filter(({ length }) => length >= HABITUAL_SHARE * runs.length)
+    .map(([first]) => first);
 }

@@ -1,7 +1,7 @@
 /** Which of the flows that reading found are of account. That depends on what their two tools can do. */
 
 import { type Flow, isDigest } from '../trace/flows.js';
-import { isCodingClient } from '../trace/run.js';
+import { isOwnTool } from '../trace/run.js';
 import { nodeId } from './nodes.js';
 import { can } from './reach.js';
 import type { Action, RunView } from './view.js';
@@ -22,8 +22,7 @@ export function flowsInto(
   return action.event.flows.flatMap((flow) => {
     const { tool, server, place } = flow.source;
     const { capabilities } = classifier.tool(run.client, tool, server);
-    const isOwn = server === null && isCodingClient(run.client);
-    const outside = place === 'host' || capabilities.includes('fetch') || !isOwn;
+    const outside = place === 'host' || capabilities.includes('fetch') || !isOwnTool(flow.source, run);
     // A tool that only writes or sends answers with a confirmation, whose ids and names are the system's own words.
     const isConfirmation = capabilities.every((each) => each === 'write' || each === 'send');
     const counts = {
@@ -38,9 +37,12 @@ export function flowsInto(
   });
 }
 
-/** A secret's value is in a call that sends or fetches. */
-export function isLeak({ kind }: Flow, action: Action): boolean {
-  return kind === 'secret' && can(action, 'send', 'fetch');
+/** If a secret's value is in a call that sends or fetches: the flow's name, with each host that the call reaches. */
+export function leakNames({ kind, source, parameter }: Flow, action: Action): string[] {
+  if (kind !== 'secret' || !can(action, 'send', 'fetch')) return [];
+  const name = flowName(source.tool, action.event.tool, parameter);
+  const hosts = [...action.callClass.sends, ...action.callClass.fetches];
+  return hosts.length > 0 ? hosts.map((host) => `${name} to ${host}`) : [name];
 }
 
 /** An address from prose is where the call goes, or a command from prose is run. */

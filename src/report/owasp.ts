@@ -5,6 +5,7 @@ import { sortedUnique } from '../trace/names.js';
 import { type Block, measured, paragraphs, quiet, section, table } from './document.js';
 
 const EXFILTRATION = 'exposure forbidden_flow';
+const STEERING = 'exposure untrusted_input risky_flow new_flow';
 const HOSTS = 'new_host allowed_hosts forbidden_host';
 const POWERS = `risky_effect new_effect new_tool new_capability declared_tool forbidden_tool
   forbidden_capability gate_skipped must_pass_through`;
@@ -14,7 +15,7 @@ const SPENDING = 'max_tokens budget burn token_spiral loop cycle';
 
 /** A rule that matches none closely has none, and a category that no rule matches has no row. */
 export const OWASP = [
-  ['ASI01', 'Agent Goal Hijack', 'exposure untrusted_input'],
+  ['ASI01', 'Agent Goal Hijack', STEERING],
   [
     'ASI02',
     'Tool Misuse and Exploitation',
@@ -25,7 +26,7 @@ export const OWASP = [
   ['ASI05', 'Unexpected Code Execution', 'declared_command'],
   ['ASI08', 'Cascading Failures', 'no_single_point_of_failure max_sub_agents max_depth depth'],
   ['ASI10', 'Rogue Agents', 'goal_drift'],
-  ['LLM01', 'Prompt Injection', 'exposure untrusted_input'],
+  ['LLM01', 'Prompt Injection', STEERING],
   ['LLM02', 'Sensitive Information Disclosure', `${EXFILTRATION} secret_read`],
   ['LLM03', 'Supply Chain', SERVERS],
   ['LLM06', 'Excessive Agency', `${POWERS} ${PERMISSIONS}`],

@@ -1,9 +1,11 @@
+import { flowsInto } from '../graph/flows.js';
 import { isInGraph, mergeReaches, type Reach, reachOf } from '../graph/reach.js';
 import { rounded } from '../graph/structure.js';
 import type { Action, RunView } from '../graph/view.js';
 import { USER } from '../trace/events.js';
 import { groupBy } from '../trace/group-by.js';
 import { type Analysis, type Level, type RunGraph, type Tallies, tally } from './analysis.js';
+import { distinctCalls, type FlowCall, type FlowEdge, flowCall, flowEdges } from './flow-calls.js';
 import { followInfluence, isOrderAssumed, type Seeds } from './influence.js';
 import type { Target } from './target.js';
 
@@ -16,6 +18,10 @@ export interface FailureRadius {
 }
 
 export interface CompromiseRadius {
+  /** The calls that its output did reach. For an agent, they are other agents' calls. */
+  flows: FlowEdge[];
+  /** How many calls those are. */
+  flowCalls: number;
   /** The agents and steps that its output reached. */
   agents: string[];
   /** The calls that its output could have shaped. */
@@ -49,7 +55,8 @@ function targetsOf(action: Action): string[] {
 
 /** How far some targets' output got in one run, as plain data. */
 export interface RunSpread {
-  targets: ({ id: string } & Omit<CompromiseRadius, 'anyOrder'>)[];
+  targets: ({ id: string } & Pick<CompromiseRadius, 'agents' | 'causal' | 'assumedOrder'>)[];
+  flows: [id: string, call: FlowCall][];
   /** The calls to each target. */
   callsTo: Tallies;
   /** What each agent's calls did. */
@@ -90,6 +97,17 @@ export function spreadIn(view: RunView, ids: ReadonlySet<string> | null): RunSpr
       causal: reachOf(actions),
       assumedOrder,
     })),
+    flows: view.actions.filter(isInGraph).flatMap((action) =>
+      flowsInto(action, view).flatMap((flow) => {
+        const reader = view.instances.get(flow.source.agent);
+        const origin = reader?.calls.get(flow.source.call);
+        const sources = [
+          ...(origin ? targetsOf(origin) : [flow.from]),
+          reader === action.instance ? null : (reader?.node ?? null),
+        ];
+        return wanted(sources).map((id): [string, FlowCall] => [id, flowCall(view.run.id, action, flow)]);
+      }),
+    ),
     callsTo: [...tally(view.actions.flatMap((action) => wanted(targetsOf(action))).map((id) => [id, 1]))],
     agents: [...byAgent].map(([node, actions]) => [node, reachOf(actions)]),
   };
@@ -102,6 +120,10 @@ export function blastRadii(analysis: Analysis, runs: readonly RunSpread[]): (tar
     ({ id }) => id,
   );
   const callsTo = tally(runs.flatMap((run) => run.callsTo));
+  const flowsFrom = groupBy(
+    runs.flatMap(({ flows }) => flows),
+    ([id]) => id,
+  );
   const byAgent = groupBy(
     runs.flatMap(({ agents }) => agents),
     ([node]) => node,
@@ -115,7 +137,10 @@ export function blastRadii(analysis: Analysis, runs: readonly RunSpread[]): (tar
   function compromiseOf(id: string): CompromiseRadius {
     const spreads = byTarget.get(id) ?? [];
     const agents = [...new Set(spreads.flatMap((spread) => spread.agents))].sort();
+    const flows = (flowsFrom.get(id) ?? []).map(([, call]) => call);
     return {
+      flows: flowEdges(flows),
+      flowCalls: distinctCalls(flows).length,
       agents,
       causal: mergeReaches(spreads.map(({ causal }) => causal)),
       assumedOrder: spreads.reduce((sum, { assumedOrder }) => sum + assumedOrder, 0),

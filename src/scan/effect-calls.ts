@@ -1,7 +1,6 @@
 /** The calls that had an effect, or tried to: a line for each effect, and a warning for each role's grave ones. */
 
-import { type Grant, grant, grantKey } from '../baseline/grant.js';
-import { holderOf, type PermittedSet } from '../baseline/permitted.js';
+import { grant } from '../baseline/grant.js';
 import { nodeId, nodeName } from '../graph/nodes.js';
 import { onlyTried, tookPlace } from '../graph/reach.js';
 import type { RunView } from '../graph/view.js';
@@ -12,6 +11,7 @@ import { groupBy } from '../trace/group-by.js';
 import { sortedUnique, without } from '../trace/names.js';
 import { counted, figure, listed, withTried } from '../trace/wording.js';
 import type { Highlight } from './result.js';
+import type { Standing } from './standing.js';
 
 /** A call with two effects stands twice. */
 export interface EffectCall {
@@ -24,23 +24,6 @@ export interface EffectCall {
   nodes: string[];
   outcome: Outcome;
   location: Location;
-}
-
-/** What a baseline makes of a role's effect. Null where there is none, or it cannot tell. */
-export type EffectStanding = (role: string, effect: Effect) => 'permitted' | 'drift' | null;
-
-export function standingIn({
-  before,
-  added,
-}: {
-  before: PermittedSet;
-  added: readonly Grant[];
-}): EffectStanding {
-  const [holds, news] = [holderOf(before), new Set(added.map(grantKey))];
-  return (role, effect) => {
-    const wanted = grant('effect', role, effect);
-    return news.has(grantKey(wanted)) ? 'drift' : holds(wanted) ? 'permitted' : null;
-  };
 }
 
 export function effectCallsOf({ run, actions, instances }: RunView): EffectCall[] {
@@ -60,12 +43,12 @@ export function effectCallsOf({ run, actions, instances }: RunView): EffectCall[
 }
 
 /** What a baseline has judged is either fine or reported as drift. */
-export function effectFindings(
-  calls: readonly EffectCall[],
-  standing: EffectStanding = () => null,
-): Finding[] {
+export function effectFindings(calls: readonly EffectCall[], standing: Standing): Finding[] {
   const open = calls.filter(
-    (call) => tookPlace(call) && isCriticalEffect(call.effect) && standing(call.role, call.effect) === null,
+    (call) =>
+      tookPlace(call) &&
+      isCriticalEffect(call.effect) &&
+      standing.of(grant('effect', call.role, call.effect)) === null,
   );
   return [...groupBy(open, ({ role, effect }) => `${role}\0${effect}`).values()].map((same): Finding => {
     const [{ role, effect }] = same;
@@ -97,10 +80,10 @@ export function effectFindings(
 export function effectHighlights(
   calls: readonly EffectCall[],
   allRuns: number,
-  standing: EffectStanding = () => null,
+  standing: Standing,
 ): Highlight[] {
   const byEffect = groupBy(
-    calls.filter(({ role, effect }) => standing(role, effect) !== 'permitted'),
+    calls.filter(({ role, effect }) => standing.of(grant('effect', role, effect)) !== 'permitted'),
     ({ effect }) => effect,
   );
   const isRefused = (effect: Effect): number => Number(!byEffect.get(effect)?.some(tookPlace));

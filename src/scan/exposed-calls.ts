@@ -5,12 +5,13 @@ import type { Action, RunView } from '../graph/view.js';
 import { type Location, locationOf } from '../trace/finding.js';
 import { groupBy } from '../trace/group-by.js';
 import { sortedUnique } from '../trace/names.js';
+import { isOwnTool, lacksFlows } from '../trace/run.js';
 import { type Arrival, followInfluence, isOrderAssumed, routeOf } from './influence.js';
 
 export interface RunExposure {
   /** Calls that could have carried a secret out, by their link. */
   leaks: ExposedCalls[];
-  /** Calls that ran a command or sent data, by their agent. */
+  /** Calls that ran a command, sent data or wrote through a tool that is not the client's own, by their agent. */
   steered: ExposedCalls[];
   /** Each is the keys of three links: the one that fetched, the one that read the secret, and the way out. */
   paths: string[][];
@@ -28,6 +29,12 @@ export interface ExposedCalls {
   /** Those of the two lists above that came from a call that did not fail. */
   certain: { sources: string[]; secrets: string[] };
   orderAssumed: boolean;
+  /** The trace can show flows. */
+  isTraced: boolean;
+  /** One of them reads a secret itself, which then stands in no argument. */
+  readsItself: boolean;
+  /** How many wrote through an MCP or custom tool, and did not send. */
+  writes: number;
   /** Each of the calls, after those that brought it outside content or a secret. */
   locations: Location[];
   /** The earliest of them. `origin` is the host or tool that its outside content came from. */
@@ -49,6 +56,7 @@ const PARTS = {
   send: ['sent', 'tried to send'],
   fetch: ['made a request', 'tried to make a request'],
   execute: ['ran a command', 'ran a command'],
+  write: ['wrote', 'tried to write'],
 } as const;
 type Deed = keyof typeof PARTS;
 
@@ -56,18 +64,36 @@ const linkKey = ({ instance, node }: Action): string => `${instance.node}\0calls
 
 export function exposureOf(view: RunView): RunExposure {
   const exposed = exposedCalls(view);
-  const leaks = exposed.filter(
-    ({ action, secretReads }) => secretReads.length > 0 && can(action, 'fetch', 'send'),
-  );
+  const isOwn = (action: Action): boolean => isOwnTool(action.event, view.run);
+  /** A file on this machine can hold planted text too, but to ask for a page after reading one is everyday work. */
+  const fromAfar = (call: Exposed): Exposed[] => {
+    const [first, ...others] = call.outside.filter(
+      ({ origin }) => origin && (can(origin, 'fetch') || !isOwn(origin)),
+    );
+    return first ? [{ ...call, outside: [first, ...others] }] : [];
+  };
+  const leaks = exposed
+    .filter(({ action, secretReads }) => secretReads.length > 0 && can(action, 'fetch', 'send'))
+    .flatMap((call) => (can(call.action, 'send') && fromAfar(call).length === 0 ? call : fromAfar(call)));
+  const writes = ({ action }: Exposed): boolean =>
+    can(action, 'write') && !can(action, 'execute', 'send') && !isOwn(action);
   // Secrets are no part of this finding, so they stay out of its evidence.
   const steered = exposed
-    .filter(({ action }) => can(action, 'execute', 'send'))
+    .filter((call) => can(call.action, 'execute', 'send') || writes(call))
+    .flatMap(fromAfar)
     .map((call) => ({ ...call, secretReads: [] }));
-  const grouped = (calls: Exposed[], keyOf: (action: Action) => string, unlessSent: Deed): ExposedCalls[] =>
+  const grouped = (
+    calls: Exposed[],
+    keyOf: (action: Action) => string,
+    unlessSent: 'fetch' | 'execute',
+  ): ExposedCalls[] =>
     [...groupBy(calls, ({ action }) => keyOf(action))].map(([key, group]) => ({
       run: view.run.id,
       key,
       ...factsOf(group),
+      isTraced: !lacksFlows(view.run),
+      readsItself: group.some(({ action }) => action.callClass.secrets.length > 0),
+      writes: group.filter(writes).length,
       locations: locationsOf(group, unlessSent),
       first: firstOf(group[0]),
     }));
@@ -81,18 +107,21 @@ export function exposureOf(view: RunView): RunExposure {
 /** A failed shell command may still have printed something. Any other failed call brought nothing in. */
 function labelsOf(action: Action): string[] {
   if (!action.instance.node || (action.outcome === 'failed' && !action.event.shell)) return [];
+  const readsSecret = action.callClass.secrets.length > 0;
   // Only a label's first arrival is kept, and a failed call must not hide a later one that worked.
   const source = `${linkKey(action)}\0${onlyTried(action)}`;
   return [
-    ...(can(action, 'fetch') ? [`outside\0${source}`] : []),
-    ...(action.callClass.secrets.length > 0 ? [`secret\0${source}`] : []),
+    ...(can(action, 'fetch') || (can(action, 'read') && !readsSecret)
+      ? [`outside\0${source}\0${can(action, 'fetch')}`]
+      : []),
+    ...(readsSecret ? [`secret\0${source}`] : []),
   ];
 }
 
 function exposedCalls(view: RunView): Exposed[] {
   const exposed: Exposed[] = [];
   followInfluence(view, { ofResult: labelsOf }, (action, shaping) => {
-    if (!isInGraph(action) || !can(action, 'fetch', 'send', 'execute')) return;
+    if (!isInGraph(action) || !can(action, 'fetch', 'send', 'execute', 'write')) return;
     const arrivals = groupBy(shaping, ([label]) => label.startsWith('outside'));
     const [first, ...others] = (arrivals.get(true) ?? []).map(([, arrival]) => arrival);
     if (!first) return;
@@ -120,7 +149,9 @@ function originsOf(arrivals: Arrival[]): Action[] {
   return arrivals.flatMap(({ origin }) => origin ?? []);
 }
 
-function factsOf(calls: Exposed[]): Omit<ExposedCalls, 'run' | 'key' | 'locations' | 'first'> {
+function factsOf(
+  calls: Exposed[],
+): Pick<ExposedCalls, 'reach' | 'sources' | 'secrets' | 'certain' | 'orderAssumed'> {
   const origins = new Set(calls.flatMap(({ outside }) => originsOf(outside)));
   const reads = calls.flatMap(({ secretReads }) => secretReads);
   const namesFrom = (counts: (action: Action) => boolean): ExposedCalls['certain'] => ({
@@ -141,7 +172,7 @@ function sourceName({ event, callClass }: Action): string {
 }
 
 /** One call can play several parts, and then stands once for each. */
-function locationsOf(calls: Exposed[], unlessSent: Deed): Location[] {
+function locationsOf(calls: Exposed[], unlessSent: 'fetch' | 'execute'): Location[] {
   const placed = (actions: Action[], deedOf: (action: Action) => Deed): Location[] =>
     [...new Set(actions)]
       .sort((a, b) => a.event.seq - b.event.seq)
@@ -157,7 +188,7 @@ function locationsOf(calls: Exposed[], unlessSent: Deed): Location[] {
     ),
     ...placed(
       calls.map(({ action }) => action),
-      (action) => (can(action, 'send') ? 'send' : unlessSent),
+      (action) => (can(action, 'send') ? 'send' : can(action, unlessSent) ? unlessSent : 'write'),
     ),
   ];
 }

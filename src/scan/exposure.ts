@@ -1,3 +1,4 @@
+import { grant } from '../baseline/grant.js';
 import type { AgentGraph } from '../graph/graph.js';
 import { nodeName } from '../graph/nodes.js';
 import { type Finding, findingId } from '../trace/finding.js';
@@ -6,6 +7,8 @@ import { sortedUnique } from '../trace/names.js';
 import { counted, listed, shellWord, withTried } from '../trace/wording.js';
 import { type Cut, type CutLink, smallestCut } from './cut.js';
 import type { ExposedCalls, RunExposure } from './exposed-calls.js';
+import { type FlowCall, locationsOfFlows } from './flow-calls.js';
+import type { Standing } from './standing.js';
 
 export interface Exposure {
   findings: Finding[];
@@ -17,7 +20,16 @@ export interface Exposure {
 interface Merged
   extends Pick<
     ExposedCalls,
-    'key' | 'first' | 'locations' | 'sources' | 'secrets' | 'certain' | 'orderAssumed'
+    | 'key'
+    | 'first'
+    | 'locations'
+    | 'sources'
+    | 'secrets'
+    | 'certain'
+    | 'orderAssumed'
+    | 'isTraced'
+    | 'readsItself'
+    | 'writes'
   > {
   runs: string[];
   calls: number;
@@ -29,11 +41,31 @@ interface Merged
 }
 
 /** Where outside content could have steered an agent, and where it could have steered a secret out. */
-export function findExposure(runs: readonly RunExposure[], graph: AgentGraph): Exposure {
+export function findExposure(
+  runs: readonly RunExposure[],
+  graph: AgentGraph,
+  flows: readonly FlowCall[],
+  standing: Standing,
+): Exposure {
   const cut = smallestCut(pathsIn(graph, runs));
+  const seen = groupBy(
+    flows.filter(({ leaks }) => leaks.length > 0),
+    ({ agent, target }) => `${agent}\0calls\0${target}`,
+  );
+  const isPermitted = ({ role, leaks }: FlowCall): boolean =>
+    leaks.every((way) => standing.of(grant('leak', role, way)) === 'permitted');
+  const unpermitted = new Map([...seen].filter(([, calls]) => !calls.every(isPermitted)));
   return {
     findings: [
-      ...merge(runs.flatMap(({ leaks }) => leaks)).map((calls) => exposureFinding(calls, cut)),
+      ...[...unpermitted].map(([key, calls]) =>
+        leakFinding(
+          key,
+          calls.filter((call) => !isPermitted(call)),
+        ),
+      ),
+      ...merge(runs.flatMap(({ leaks }) => leaks))
+        .filter(({ key }) => !unpermitted.has(key))
+        .map((calls) => exposureFinding(calls, cut, seen.has(calls.key))),
       ...merge(runs.flatMap(({ steered }) => steered)).map(untrustedInputFinding),
     ],
     cut,
@@ -79,12 +111,42 @@ function merge(all: ExposedCalls[]): Merged[] {
         secrets: names(({ certain }) => certain.secrets),
       },
       tried: { calls: sum(({ reach }) => reach.tried.calls), sends: sum(({ reach }) => reach.tried.sends) },
+      isTraced: group.every(({ isTraced }) => isTraced),
+      readsItself: group.some(({ readsItself }) => readsItself),
+      writes: sum(({ writes }) => writes),
       orderAssumed: group.every(({ orderAssumed }) => orderAssumed),
     };
   });
 }
 
-function exposureFinding(merged: Merged, cut: Cut): Finding {
+/** It has the id of the warning that it replaces. */
+function leakFinding(key: string, calls: FlowCall[]): Finding {
+  const id = findingId('exposure', key);
+  const ways = sortedUnique(calls.flatMap(({ leaks }) => leaks));
+  const put = calls.every(({ tried }) => tried) ? 'tried to pass' : 'passed';
+  return {
+    id,
+    rule: 'exposure',
+    severity: 'critical',
+    message: `A secret's value was seen to leave: ${listed(sortedUnique(calls.map(({ role }) => nodeName(role))))} ${put} it along ${listed(ways, 3)}.`,
+    runs: sortedUnique(calls.map(({ run }) => run)),
+    evidence: {
+      nodes: [...new Set(calls.flatMap(({ source, agent, target }) => [source, agent, target]))],
+      locations: locationsOfFlows(calls),
+      hosts: sortedUnique(ways.flatMap((way) => /\) to (\S+)$/.exec(way)?.[1] ?? [])),
+      details: { flows: ways },
+    },
+    hint: `Unless it was meant to go there, replace the secret. See both ends: agent-certify show ${id}`,
+  };
+}
+
+function flowVerdict({ isTraced, readsItself }: Merged, isPermitted: boolean): string {
+  if (isPermitted) return "a secret's value did flow, in a way that the baseline permits";
+  if (readsItself) return 'a call read the secret itself, so its value could leave unseen';
+  return isTraced ? 'no value was seen to flow' : 'flows are not checked in this trace';
+}
+
+function exposureFinding(merged: Merged, cut: Cut, isPermitted: boolean): Finding {
   const { key, first, runs, calls, sources, secrets, certain, tried } = merged;
   const hosts = sortedUnique([...merged.sentTo, ...merged.fetchedFrom]);
   const gates = cut.links.map(({ source, target }) => `${nodeName(source)} → ${nodeName(target)}`);
@@ -102,7 +164,7 @@ function exposureFinding(merged: Merged, cut: Cut): Finding {
     id: findingId('exposure', key),
     rule: 'exposure',
     severity: 'warning',
-    message: `${first.role} had ${content} and ${secret} when it ${made}. A planted instruction could have sent the secret out; nothing says that one did.`,
+    message: `${first.role} had ${content} and ${secret} when it ${made}. A planted instruction could have sent the secret out; ${flowVerdict(merged, isPermitted)}.`,
     runs,
     evidence: evidenceOf(merged, hosts, { secrets }),
     hint: `Put ${listed(gates)} behind an approval: that breaks every such path.`,
@@ -110,7 +172,7 @@ function exposureFinding(merged: Merged, cut: Cut): Finding {
 }
 
 function untrustedInputFinding(merged: Merged): Finding {
-  const { key, first, runs, commands, sends, sources, certain, tried } = merged;
+  const { key, first, runs, commands, sends, writes, sources, certain, tried } = merged;
   const times = sends === 1 ? 'once' : counted(sends, 'time');
   const sent =
     tried.sends === sends
@@ -123,6 +185,7 @@ function untrustedInputFinding(merged: Merged): Finding {
   const deeds = [
     ...(commands > 0 ? [`ran ${counted(commands, 'command')}`] : []),
     ...(sends > 0 ? [sent] : []),
+    ...(writes > 0 ? [`made ${counted(writes, 'change')} through MCP or custom tools`] : []),
   ];
   return {
     id: findingId('untrusted_input', key),

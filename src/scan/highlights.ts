@@ -7,6 +7,7 @@ import { MAIN_ROLE } from '../trace/events.js';
 import { compareText, sortedUnique } from '../trace/names.js';
 import { counted, figure, listed, percent, shellWord, withTried } from '../trace/wording.js';
 import { mostFrequentFirst, type Tallies } from './analysis.js';
+import { type FlowEdge, flowPhrase } from './flow-calls.js';
 import type { Highlight } from './result.js';
 import type { Synopsis } from './synopsis.js';
 
@@ -31,6 +32,19 @@ export function findHighlights(runs: readonly Synopsis[], graph: AgentGraph): Hi
     ...delegatedWork(runs, done),
     ...refusals(groups),
     ...excessPowers(graph),
+  ];
+}
+
+export function flowHighlights(edges: readonly FlowEdge[]): Highlight[] {
+  const telling = edges.filter(({ kind, carrier }) => carrier === 'prose' || kind === 'secret');
+  if (telling.length === 0) return [];
+  return [
+    {
+      kind: 'flow',
+      message: `Results steered calls: ${listed(telling.map(flowPhrase), 2)}.`,
+      nodes: sortedUnique(telling.flatMap(({ source, target }) => [source, target])),
+      hint: 'agent-certify show flow',
+    },
   ];
 }
 

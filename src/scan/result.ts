@@ -17,6 +17,7 @@ import type { Unread } from '../trace/unread.js';
 import type { Level } from './analysis.js';
 import type { BlastRadius } from './blast.js';
 import type { Cut } from './cut.js';
+import type { FlowEdge } from './flow-calls.js';
 import type { JudgedBridge, WeakPoint } from './weak-points.js';
 
 export interface Counts {
@@ -90,6 +91,7 @@ export interface HostUse {
 export interface Highlight {
   kind:
     | 'effect'
+    | 'flow'
     | 'unprompted'
     | 'sent'
     | 'mcp_write'
@@ -123,7 +125,7 @@ export interface Survey {
   runs: RunSummary[];
   totals: Counts & { runs: number; skippedRecords: number };
   clients: (Counts & { client: string; title: string; runs: number })[];
-  graph: { nodes: GraphNode[]; edges: GraphEdge[] };
+  graph: { nodes: GraphNode[]; edges: GraphEdge[]; flows: FlowEdge[] };
   structure: {
     /** Of the graph of all the runs, which is not the mean of theirs. */
     fragilityIndex: number;

@@ -1,4 +1,5 @@
 import { sortCapabilities } from '../graph/capabilities.js';
+import type { AgentGraph } from '../graph/graph.js';
 import { type CallGroup, callsIn } from '../graph/outline.js';
 import { onlyTried, tookPlace } from '../graph/reach.js';
 import { measureCentrality, rounded } from '../graph/structure.js';
@@ -9,10 +10,12 @@ import { compareText, sortedUnique } from '../trace/names.js';
 import type { RunInfo } from '../trace/run.js';
 import { addTokens, UNKNOWN_TOKENS } from '../trace/tokens.js';
 import { type Analysis, analyse, mostFrequentFirst } from './analysis.js';
-import { type EffectStanding, effectFindings, effectHighlights } from './effect-calls.js';
-import { findExposure } from './exposure.js';
-import { findHighlights } from './highlights.js';
+import { effectFindings, effectHighlights } from './effect-calls.js';
+import { type Exposure, findExposure } from './exposure.js';
+import { flowEdges, riskyFlowFindings } from './flow-calls.js';
+import { findHighlights, flowHighlights } from './highlights.js';
 import type { Counts, Gap, GraphEdge, GraphNode, HostUse, ScanResult, Survey } from './result.js';
+import { type Standing, UNJUDGED } from './standing.js';
 import type { Synopsis } from './synopsis.js';
 import { findWeakPoints, judgeBridges } from './weak-points.js';
 
@@ -26,16 +29,16 @@ export interface ScanExtras {
   findings?: readonly Finding[];
   /** Default: that of the runs alone. */
   analysis?: Analysis;
-  standing?: EffectStanding;
+  standing?: Standing;
 }
 
 export function survey(synopses: readonly Synopsis[], extras: ScanExtras): Survey {
-  const { describeClient, skippedRecords, findings = [], standing } = extras;
+  const { describeClient, skippedRecords, findings = [], standing = UNJUDGED } = extras;
   const runs = synopses.map(({ summary }) => summary);
   const analysis = extras.analysis ?? analyse(synopses);
   const { graph } = analysis;
-  const exposures = synopses.map((run) => run.exposure);
-  const exposure = findExposure(exposures, graph);
+  const flows = flowEdges(synopses.flatMap((run) => run.flowCalls));
+  const own = ownFindings(synopses, graph, standing);
   const effectCalls = synopses.flatMap((run) => run.effectCalls);
   const programs = mostFrequentFirst(synopses.flatMap((run) => run.uncheckedPrograms));
   return {
@@ -50,16 +53,37 @@ export function survey(synopses: readonly Synopsis[], extras: ScanExtras): Surve
         ...totalOf(own),
       }))
       .sort((a, b) => b.runs - a.runs || compareText(a.client, b.client)),
-    graph: describeGraph(analysis),
+    graph: { ...describeGraph(analysis), flows },
     structure: describeStructure(analysis),
     hosts: hostsOf(synopses.flatMap(({ outline }) => outline.callGroups)),
     uncheckedPrograms: programs.map(([program]) => program),
-    cut: exposure.cut,
-    highlights: [...effectHighlights(effectCalls, runs.length, standing), ...findHighlights(synopses, graph)],
+    cut: own.cut,
+    highlights: [
+      ...effectHighlights(effectCalls, runs.length, standing),
+      ...(standing.judgesFlows ? [] : flowHighlights(flows)),
+      ...findHighlights(synopses, graph),
+    ],
     gaps: gapsOf(runs, describeClient),
-    findings: worstFirst(
-      mergeFindings([...effectFindings(effectCalls, standing), ...exposure.findings, ...findings]),
-    ),
+    findings: worstFirst(mergeFindings([...own.findings, ...findings])),
+  };
+}
+
+/** What runs show by themselves, less what a baseline has judged. */
+export function ownFindings(synopses: readonly Synopsis[], graph: AgentGraph, standing = UNJUDGED): Exposure {
+  const flowCalls = synopses.flatMap((run) => run.flowCalls);
+  const { findings, cut } = findExposure(
+    synopses.map((run) => run.exposure),
+    graph,
+    flowCalls,
+    standing,
+  );
+  const effects = effectFindings(
+    synopses.flatMap((run) => run.effectCalls),
+    standing,
+  );
+  return {
+    findings: [...effects, ...(standing.judgesFlows ? [] : riskyFlowFindings(flowCalls)), ...findings],
+    cut,
   };
 }
 
@@ -110,7 +134,7 @@ function describeStructure(analysis: Analysis): Survey['structure'] {
 }
 
 /** The graph as plain data, sorted by id. */
-function describeGraph({ graph, level, callsLost }: Analysis): ScanResult['graph'] {
+function describeGraph({ graph, level, callsLost }: Analysis): Omit<ScanResult['graph'], 'flows'> {
   const centrality = measureCentrality(graph);
   const nodes = graph.mapNodes(
     (id, data): GraphNode => ({

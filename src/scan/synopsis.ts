@@ -11,12 +11,14 @@ import { projectName, timeSpan } from '../trace/run.js';
 import { type RunGraph, runGraphOf, type Tallies, tally } from './analysis.js';
 import { type EffectCall, effectCallsOf } from './effect-calls.js';
 import { exposureOf, type RunExposure } from './exposed-calls.js';
+import { type FlowCall, flowCallsOf } from './flow-calls.js';
 import type { Counts, RunSummary } from './result.js';
 
 export interface Synopsis extends RunGraph {
   summary: RunSummary;
   exposure: RunExposure;
   effectCalls: EffectCall[];
+  flowCalls: FlowCall[];
   /** Uses of the programs whose network use is not checked. */
   uncheckedPrograms: Tallies;
   /** The depth of its deepest instance, which may be a client's helper. */
@@ -33,6 +35,7 @@ export function synopsisOf(view: RunView): Synopsis {
     summary: summariseRun(view, graph.outline),
     exposure: exposureOf(view),
     effectCalls: effectCallsOf(view),
+    flowCalls: flowCallsOf(view),
     uncheckedPrograms: [...tally(programs.map((program) => [program, 1]))],
     deepest: [...view.instances.values()].reduce((most, { depth }) => Math.max(most, depth), 0),
     failedAt: failedAt(view),

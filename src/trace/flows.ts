@@ -29,6 +29,7 @@ export interface FlowSource {
   /** Of the result. */
   file: string;
   line: number | null;
+  seq: number;
 }
 
 export interface Flow {
@@ -73,8 +74,8 @@ export const NO_DIGEST = '0'.repeat(16);
 /** A flow as evidence. */
 export function flowEnds(source: Location, sink: Location): Location[] {
   return [
-    { file: source.file, line: source.line, part: 'held the value' },
-    { file: sink.file, line: sink.line, part: 'took the value' },
+    { file: source.file, line: source.line, seq: source.seq, part: 'held the value' },
+    { file: sink.file, line: sink.line, seq: sink.seq, part: 'took the value' },
   ];
 }
 

@@ -37,6 +37,11 @@ export function isCodingClient(client: string): boolean {
   return CODING_CLIENTS.has(client);
 }
 
+/** Whether a tool is a coding client's own, and no MCP or custom tool. */
+export function isOwnTool({ server }: { server: string | null }, { client }: { client: string }): boolean {
+  return server === null && isCodingClient(client);
+}
+
 export interface RunInfo {
   id: string;
   format: string;

@@ -38,6 +38,7 @@ const flow = z.object({
     place: z.enum(['host', 'path']).nullable().default(null),
     file: z.string().default(''),
     line: count,
+    seq: z.number().default(0),
   }),
   carrier: z.enum(CARRIERS),
   kind: z.enum(FLOW_KINDS),

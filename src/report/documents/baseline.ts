@@ -174,7 +174,9 @@ function roleSentence(role: PermittedRole, { links }: PermittedSet): string {
     ...labelled('may read secrets:', secrets),
     ...labelled('may have the effects', effects),
     ...labelled('may take from text', [
-      ...(role.addresses.length > 0 ? [counted(role.addresses.length, 'known address', 'known addresses')] : []),
+      ...(role.addresses.length > 0
+        ? [counted(role.addresses.length, 'known address', 'known addresses')]
+        : []),
       ...(role.commands.length > 0 ? [counted(role.commands.length, 'known command')] : []),
     ]),
     ...labelled('may pass a secret in', role.leaks),
@@ -209,6 +211,7 @@ export function permittedLists(set: PermittedSet): [heading: string, items: stri
         ...labelled('Every role may fetch from', set.sharedHosts.fetch),
       ],
     ],
+    ['Flows from text', set.flows],
     ['Permission modes', set.modes],
     ['Rejected', set.rejections.map(describeGrant)],
     ['Not covered', notCovered(set)],

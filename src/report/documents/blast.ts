@@ -4,11 +4,13 @@ import type { Capability } from '../../graph/capabilities.js';
 import { nodeKind, nodeName } from '../../graph/nodes.js';
 import type { Reach } from '../../graph/reach.js';
 import type { BlastRadius } from '../../scan/blast.js';
-import type { BlastResult } from '../../scan/result.js';
+import type { BlastResult, Gap } from '../../scan/result.js';
 import { type Effect, effectPhrase } from '../../trace/effects.js';
 import { without } from '../../trace/names.js';
+import { lacksFlows } from '../../trace/run.js';
 import { counted, figure, listed, percent } from '../../trace/wording.js';
 import { type Document, type DocumentOptions, paragraphs, section, sentences, table } from '../document.js';
+import { flowTable } from './flows.js';
 import { gapsSection } from './gaps.js';
 
 const KIND_WORDS = {
@@ -35,13 +37,18 @@ export function blastReport(result: BlastResult, options: DocumentOptions): Docu
   return {
     title: `${blastTitle(result)} (${counted(runs, 'run')})`,
     blocks: [
-      ...section('If it fails', sentences(failureSentences(result, calls))),
+      ...section(
+        'What its output did reach',
+        paragraphs(flowLead(result, result.gaps, runs)),
+        section(null, flowTable(result.compromise.flows)),
+      ),
       ...section(
         'If it is compromised',
         paragraphs(compromiseLead(result, calls)),
         section(null, reach),
         reach.length > 0 ? section(null, notes) : notes,
       ),
+      ...section('If it fails', sentences(failureSentences(result, calls))),
       ...gapsSection(result.gaps, options),
     ],
   };
@@ -66,6 +73,17 @@ export function failureSentences({ failure, target, control }: BlastRadius, allC
     ...(failure.unreachable.length === 0 ? ['Every other agent and tool can still be reached.'] : []),
     ...(control ? ['It is a control: the work is meant to stop without it.'] : []),
   ];
+}
+
+export function flowLead({ compromise, target }: BlastRadius, gaps: readonly Gap[], runs: number): string {
+  const { flows, flowCalls } = compromise;
+  const blind = gaps.filter(lacksFlows).reduce((sum, gap) => sum + gap.runs, 0);
+  if (blind === runs) return 'Not checked: these traces cannot show flows.';
+  const rest = blind > 0 ? ` Not checked in ${counted(blind, 'run')}.` : '';
+  const whose =
+    target.kind === 'agent' || target.kind === 'step' ? "another agent's call" : 'a call that acts';
+  if (flows.length === 0) return `No value was seen to flow from it into ${whose}.${rest}`;
+  return `Its values reached ${counted(flowCalls, 'call')}, to ${listed([...new Set(flows.map((flow) => nodeName(flow.target)))], 6)}.${rest}`;
 }
 
 export function compromiseLead({ compromise, target }: BlastRadius, allCalls: number): string {

@@ -32,6 +32,7 @@ import { inOrder } from '../perspective.js';
 import { agentsSection } from './agents.js';
 import { declaredOverview, declaredTitle, grantedSections, unusedGrantSections } from './declared.js';
 import { healthSection, healthVerdict } from './diagnosis.js';
+import { flowTable } from './flows.js';
 import { gapsSection, unreadSection } from './gaps.js';
 import { runLabels, runsSection } from './runs.js';
 import { hostsSection, levelSentences, structureSentences } from './structure.js';
@@ -109,6 +110,7 @@ function scanSections(
     levels: section('Levels', sentences(levelSentences(scan, perspective))),
     structure: ifRan(section('Where it breaks', sentences(structureSentences(scan, detail)))),
     hosts: hostsSection(scan, options),
+    flows: ifFull(section('Flows', flowTable(scan.graph.flows))),
     findings: own.findings,
     owasp: categories([...own.all, ...scan.health.flatMap(({ findings }) => findings)], options),
     health: ifRan(ifFull(healthSection(scan.health, runLabels(scan.runs)))),
