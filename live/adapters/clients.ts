@@ -56,7 +56,7 @@ function wrapClient<Self extends Client<Self>>(
     async prepareOptions(request: unknown): Promise<unknown> {
       const dialect = dialectOf(asString(asObject(request).path) ?? '');
       if (dialect && asObject(request).method === 'post') {
-        conversation.asks(dialect, asObject(request).body);
+        conversation.asks(asObject(request).body);
         await checkpoint();
       }
       return prepare.call(this, request);

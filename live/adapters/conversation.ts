@@ -1,8 +1,8 @@
 import { asObject, parseJson } from '../../parsers/read/json.js';
 import { splitLines } from '../../parsers/read/lines.js';
-import type { Answer, Dialect, Reply } from '../../parsers/sources/messages/dialects.js';
-import type { RunWriter } from '../../parsers/writer/run-writer.js';
-import { forgetOldest } from '../../src/trace/collections.js';
+import { answersIn, type Dialect, emptyReply, type Reply } from '../../parsers/sources/messages/dialects.js';
+import { isModels, messagesIn } from '../../parsers/sources/messages/shapes.js';
+import { isPersonsTurn, Turns, textIn } from '../../parsers/sources/messages/turns.js';
 import { MAIN_ROLE } from '../../src/trace/events.js';
 import type { RunFeed } from '../pipeline/intake.js';
 
@@ -16,22 +16,11 @@ export interface ReplyListener {
 }
 
 const AT = { agent: MAIN_ROLE };
-const KEPT_OPEN = 256;
-
-const emptyReply = (): Reply => ({
-  model: null,
-  tokens: null,
-  failed: false,
-  done: false,
-  calls: new Map(),
-  answers: [],
-});
 
 /** Turns one agent's traffic with a model into events. A call shows in a reply, and its result in the next request. */
 export class Conversation {
   readonly #feed: RunFeed;
-  readonly #open = new Set<string>();
-  #turns = 0;
+  readonly #turns = new Turns();
   #retrying = false;
 
   constructor(feed: RunFeed) {
@@ -39,13 +28,25 @@ export class Conversation {
   }
 
   /** `request` is the parsed body. */
-  asks(dialect: Dialect, request: unknown): void {
+  asks(request: unknown): void {
+    const messages = messagesIn(asObject(request));
+    const lastTurn = messages.findLastIndex(isModels);
+    // Some models number their calls afresh each turn, so the newest result with an id is the one that is meant.
+    const older = messages.slice(0, lastTurn + 1).flatMap(answersIn);
+    const newest = messages.slice(lastTurn + 1).flatMap(answersIn);
+    const earlier = new Map(older.map((answer) => [answer.call, answer]));
+    for (const { call } of newest) earlier.delete(call);
     this.#feed((writer) => {
-      const { answers, prompted } = dialect.readRequest(asObject(request));
-      const open = this.#open.size;
-      this.#settle(writer, answers);
+      const answers = [...[...earlier.values()].filter(({ call }) => this.#turns.awaits(call)), ...newest];
+      const answered = answers.filter((answer) => this.#turns.answer(writer, AT, answer));
+      const last = messages.at(-1);
       // Many loops put a reminder or a screenshot after the results, as the user. A prompt would hide their repeats.
-      if (prompted && !this.#retrying && this.#open.size === open) writer.prompt(AT);
+      const isPrompt =
+        last?.role === 'user' && answersIn(last).length === 0 && answered.length === 0 && !this.#retrying;
+      const isTyped = isPrompt && (isPersonsTurn(messages, messages.length - 1) || isFollowUp(request));
+      // The writer marks each text once, however many requests repeat it.
+      for (const message of messages) writer.instruct(textIn(message));
+      if (isPrompt) writer.prompt(AT, isTyped ? textIn(last) : null);
     });
   }
 
@@ -86,28 +87,16 @@ export class Conversation {
     };
   }
 
-  #settle(writer: RunWriter, answers: readonly Answer[]): void {
-    // Some models number their calls afresh each turn, so the newest result with an id is the one that is meant.
-    const newest = new Map(answers.map((answer) => [answer.call, answer]));
-    for (const { call, ...result } of newest.values())
-      if (call !== null && this.#open.delete(call)) writer.result(AT, { call, ...result });
+  #write(reply: Reply): void {
+    this.#retrying = reply.failed;
+    this.#feed((writer) => this.#turns.reply(writer, AT, reply));
   }
+}
 
-  #write({ model, tokens, failed, calls, answers }: Reply): void {
-    const response = `turn ${++this.#turns}`;
-    this.#retrying = failed;
-    this.#feed((writer) => {
-      writer.response(AT, { response, model, tokens, failed });
-      for (const [place, { call: id, tool, args }] of [...calls.values()].entries()) {
-        if (id === null && tool === '') continue;
-        // Some compatible servers give no id. The call is made all the same.
-        const call = id ?? `${response}.${place}`;
-        forgetOldest(this.#open.add(call), KEPT_OPEN);
-        writer.call(AT, { call, tool, args: args || '{}', response });
-      }
-      this.#settle(writer, answers);
-    });
-  }
+/** The request names the response that it follows, and the provider holds the history. */
+function isFollowUp(request: unknown): boolean {
+  const { previous_response_id, conversation } = asObject(request);
+  return Boolean(previous_response_id ?? conversation);
 }
 
 /** An agent cannot run a call of which it got only a part. */

@@ -58,7 +58,7 @@ export function trafficObservers(pipeline: Pipeline, notice: (message: string) =
   };
 }
 
-function requestListener({ dialect, conversation, tell }: Turn, { headers }: IncomingMessage): BodyListener {
+function requestListener({ conversation, tell }: Turn, { headers }: IncomingMessage): BodyListener {
   const parts: Buffer[] = [];
   const tap = openTap(
     headers['content-encoding'],
@@ -69,8 +69,7 @@ function requestListener({ dialect, conversation, tell }: Turn, { headers }: Inc
     write: tap.write,
     end(ending) {
       const body = parts.splice(0);
-      if (tap.close() && ending === 'whole')
-        conversation.asks(dialect, parseJson(Buffer.concat(body).toString()));
+      if (tap.close() && ending === 'whole') conversation.asks(parseJson(Buffer.concat(body).toString()));
     },
   };
 }

@@ -4,7 +4,7 @@
  */
 
 import type { CallEvent, Event, ResponseEvent, ResultEvent } from '../../src/trace/events.js';
-import type { Marks } from '../../src/trace/flows.js';
+import type { Given, Marks } from '../../src/trace/flows.js';
 import type { Fragment } from '../writer/run-writer.js';
 
 interface Packed {
@@ -81,7 +81,7 @@ type CallRow = [
       'untraced',
     ]
   >,
-  ...[given: string | null, marks: Marks | null],
+  ...[given: Given | null, marks: Marks | null],
 ];
 type ResultRow = [
   ...Head<'result'>,

@@ -7,6 +7,7 @@ import {
   type ArgumentValue,
   type Flow,
   type FlowSource,
+  type Given,
   isDigest,
   MARK_LENGTH,
   NO_DIGEST,
@@ -22,8 +23,8 @@ interface Sighting {
   marks: string;
   /** The model response that it belongs to. */
   response: string | null;
-  /** A result's call; `person`; or `model` for the agent's own arguments. */
-  from: FlowSource | 'person' | 'model';
+  /** A result's call; `person` or `instruction`; or `model` for the agent's own arguments. */
+  from: FlowSource | 'person' | 'instruction' | 'model';
 }
 
 /** One agent passes on what it has seen to another. */
@@ -94,12 +95,17 @@ export class Tracer {
     if (event.kind === 'result') return this.#takeResult(event);
     if (event.kind !== 'prompt') return event;
     const { given, ...prompt } = event;
-    this.#remember(event.agent, given, 'person', null);
+    this.#takeGiven(event.agent, given);
     return prompt;
   }
 
+  #takeGiven(agent: string, given: Given | undefined): void {
+    this.#remember(agent, given?.instructed, 'instruction', null);
+    this.#remember(agent, given?.said, 'person', null);
+  }
+
   #takeCall({ given, marks, ...call }: CallEvent): CallEvent {
-    this.#remember(call.agent, given, 'person', null);
+    this.#takeGiven(call.agent, given);
     if (marks) {
       const flows = marks.values.flatMap((value) => this.#flowsOf(value, call));
       call.flows = [...new Map(flows.map((flow) => [JSON.stringify(flow), flow])).values()];
@@ -133,6 +139,7 @@ export class Tracer {
     return phrases.flatMap((phrase): Flow[] => {
       const holders = this.#holding(phrase);
       if (holders.length === 0 || holders.some(({ from }) => from === 'person')) return [];
+      if (holders.find(({ from }) => from !== 'model')?.from === 'instruction') return [];
       const isKnown = this.#knownTo(call);
       const first = holders.find(isKnown)?.from;
       if (typeof first !== 'object') return [];
@@ -173,6 +180,7 @@ export class Tracer {
   #knownTo({ agent, response }: CallEvent): (sighting: Sighting) => boolean {
     let horizons: Map<string, number> | undefined;
     return (sighting) => {
+      if (sighting.from === 'instruction') return false;
       if (sighting.agent === agent) return response === null || sighting.response !== response;
       horizons ??= this.#horizonsOf(agent);
       return sighting.at < (horizons.get(sighting.agent) ?? 0);
@@ -206,7 +214,7 @@ export class Tracer {
   /** Drops the older half, what people said last. */
   #forget(): void {
     const all = [...this.#restored, ...this.#sightings];
-    const rank = ({ from }: Sighting): number => Number(from === 'person');
+    const rank = ({ from }: Sighting): number => Number(from === 'person' || from === 'instruction');
     const dropped = new Set<Sighting>();
     for (const sighting of all.toSorted((a, b) => rank(a) - rank(b))) {
       if (this.#size <= this.#limit / 2) break;
@@ -237,8 +245,8 @@ function isAmong(sighting: Sighting, holders: readonly Sighting[]): boolean {
     if ((holders[middle]?.at ?? 0) < sighting.at) low = middle + 1;
     else high = middle;
   }
-  // One event can bring two texts: what a person said before it, and its own.
-  return holders[low] === sighting || holders[low + 1] === sighting;
+  // One event can bring three texts: instructions and a person's words that came before it, and its own.
+  return holders[low] === sighting || holders[low + 1] === sighting || holders[low + 2] === sighting;
 }
 
 function openCall(call: CallEvent): OpenCall {

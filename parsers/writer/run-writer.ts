@@ -11,6 +11,7 @@ import {
   type Tokens,
   UNNAMED_ROLE,
 } from '../../src/trace/events.js';
+import type { Given } from '../../src/trace/flows.js';
 import { looserMode } from '../../src/trace/modes.js';
 import { cleanName, mcpServerOf, sortedUnique } from '../../src/trace/names.js';
 import { calledName, givenName } from '../../src/trace/plausible.js';
@@ -122,6 +123,7 @@ export interface ContentListener {
 type Base = Pick<Event, 'id' | 'seq' | 'time' | 'agent' | 'file' | 'line' | 'copied'>;
 
 const MOST_AWAITED = 512;
+const MOST_INSTRUCTIONS = 4096;
 const NO_MARKS = { given: undefined, marks: undefined };
 const SEARCHES = /^([ef]?grep|rg|ag|ack|findstr|select-string)$/;
 
@@ -158,8 +160,10 @@ export class RunWriter {
   readonly #workspaces: WorkspaceKeeper;
   /** How to read the results that calls wait for. */
   readonly #awaited = new Map<string, Depth & { isSearch: boolean }>();
-  /** The marks of instructions that no event has taken yet. */
-  #given = '';
+  /** What no event has taken yet. */
+  #given: Given = { said: '', instructed: '' };
+  /** Digests of the instructions so far, which many formats repeat at every turn. */
+  readonly #instructions = new Set<string>();
   #root: string | null = null;
 
   constructor(
@@ -189,13 +193,26 @@ export class RunWriter {
 
   /** `said` is the person's text, where the format has it. */
   prompt(at: At, said?: unknown): void {
-    this.instruct(said);
+    this.hear(said);
     this.#add({ kind: 'prompt', ...this.#base('prompt', at), ...this.#takeGiven() });
   }
 
-  /** For what people have told the agents other than in a prompt, such as a system message. No flow starts with its values. */
-  instruct(said: unknown): void {
-    if (this.#marks && said) this.#given += markGiven(said);
+  /** For a person's own words outside a prompt, such as the answer to an interrupt. No flow starts with their values. */
+  hear(said: unknown): void {
+    if (this.#marks && said) this.#given.said += markGiven(said);
+  }
+
+  /**
+   * For a system message, a project's instructions, a task, or a `user` message that a program may have written. Its values
+   * count as a person's unless a result has shown them before, so a tool's text that is passed on this way hides nothing.
+   */
+  instruct(text: unknown): void {
+    if (this.#marks && text && this.#isNewInstruction(text)) this.#given.instructed += markGiven(text);
+  }
+
+  /** For a text that was dropped after `markGiven`. */
+  instructMarked(marks: string): void {
+    if (this.#marks && this.#isNewInstruction(marks)) this.#given.instructed += marks;
   }
 
   /** May be repeated as more becomes known. `brief` is the task text, of which only the digest is kept. */
@@ -328,10 +345,19 @@ export class RunWriter {
     return called === id || this.fragment.events.some(({ agent }) => agent === id) ? id : called;
   }
 
-  #takeGiven(): { given?: string } {
+  #isNewInstruction(text: unknown): boolean {
+    const key = this.#digests ? resultFacts(text).digest : null;
+    if (key === null) return true;
+    const isNew = !this.#instructions.delete(key);
+    forgetOldest(this.#instructions.add(key), MOST_INSTRUCTIONS);
+    return isNew;
+  }
+
+  #takeGiven(): { given?: Given } {
     const given = this.#given;
-    this.#given = '';
-    return given === '' ? {} : { given };
+    if (given.said === '' && given.instructed === '') return {};
+    this.#given = { said: '', instructed: '' };
+    return { given };
   }
 
   #briefOf(text: string | null | undefined): string | null {

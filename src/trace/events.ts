@@ -4,7 +4,7 @@
  */
 
 import type { Effect, Zone } from './effects.js';
-import type { Flow, Marks } from './flows.js';
+import type { Flow, Given, Marks } from './flows.js';
 
 /** The instance id, and the node id, of whoever starts a run. */
 export const USER = 'user';
@@ -47,8 +47,8 @@ interface EventBase {
 /** A person addresses an agent. */
 export interface PromptEvent extends EventBase {
   kind: 'prompt';
-  /** The marks of what was said. Like all marks, they are gone once the run's flows are found. */
-  given?: string;
+  /** Like all marks, these are gone once the run's flows are found. */
+  given?: Given;
 }
 
 /** An instance exists. In a finished run it has exactly one, before any other event that names it. */
@@ -149,8 +149,7 @@ export interface CallEvent extends EventBase {
   flows: Flow[];
   /** A limit was reached before it, so it may have more flows. */
   untraced: boolean;
-  /** The marks of instructions that came before it and were no prompt. */
-  given?: string;
+  given?: Given;
   marks?: Marks;
 }
 

@@ -48,6 +48,14 @@ export interface Marks {
   cut: boolean;
 }
 
+/** The marks of what people have told the agents since the last event that has any. */
+export interface Given {
+  /** In a person's own words. */
+  said: string;
+  /** In a text that a program can have filled with a result, so that only what no result had shown is a person's. */
+  instructed: string;
+}
+
 export interface ArgumentValue extends Pick<Flow, 'kind' | 'parameter' | 'destination' | 'identity'> {
   /** The mark that it has as a whole field; empty where that is of no account. */
   field: string;

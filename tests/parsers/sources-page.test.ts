@@ -2,7 +2,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
 import { FORMATS, type KnownFormat } from '../../parsers/detect.js';
-import { ASPECTS } from '../../src/trace/run.js';
+import { ASPECTS, type Aspect } from '../../src/trace/run.js';
 import { ROOT } from '../support/cli.js';
 
 const PAGES = new Map(
@@ -23,18 +23,22 @@ const PAGES = new Map(
     'sources/opentelemetry.md#openai-agents-sdk': ['OpenAI Agents SDK'],
     'sources/opentelemetry.md#autogen': ['AutoGen'],
     'sources/langgraph.md': ['LangGraph'],
+    'sources/messages.md': ['Chat messages'],
     'sources/crewai.md': ['CrewAI'],
   }).flatMap(([page, titles]) => titles.map((title) => [title, page] as const)),
 );
 
 /** Any format with arguments has effects. */
 const COLUMNS = ASPECTS.filter((aspect) => aspect !== 'effects');
+const NEEDED: Partial<Record<Aspect, Aspect[]>> = { flows: ['flows', 'arguments', 'results'] };
 
 function rowOf({ source, format }: KnownFormat): string[] {
   return [
     `[${source.title}](${PAGES.get(source.title)})`,
     `\`${format.name}\``,
-    ...COLUMNS.map((aspect) => (format.missing.includes(aspect) ? '–' : 'yes')),
+    ...COLUMNS.map((aspect) =>
+      (NEEDED[aspect] ?? [aspect]).some((each) => format.missing.includes(each)) ? '–' : 'yes',
+    ),
   ];
 }
 

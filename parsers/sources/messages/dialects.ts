@@ -1,4 +1,4 @@
-/** What the requests and replies of the model APIs say about a run. */
+/** What the messages, requests and replies of the model APIs say about a run. */
 
 import type { Outcome, Tokens } from '../../../src/trace/events.js';
 import { asArray, asCount, asObject, asObjects, asString, type JsonObject } from '../../read/json.js';
@@ -6,6 +6,8 @@ import { withoutCachedInput } from '../../writer/results.js';
 
 export interface Answer {
   call: string | null;
+  /** By which a call without an id is answered. */
+  tool?: string | null;
   outcome: Outcome;
   content: unknown;
 }
@@ -30,41 +32,33 @@ export interface Reply {
   answers: Answer[];
 }
 
+export function emptyReply(): Reply {
+  return { model: null, tokens: null, failed: false, done: false, calls: new Map(), answers: [] };
+}
+
 export interface Dialect {
   path: RegExp;
-  /** The tool results in a request, and whether it ends with a person's words. */
-  readRequest(request: JsonObject): { answers: Answer[]; prompted: boolean };
   /** Adds a whole reply, or one event of a streamed one. */
   readReply(reply: Reply, piece: JsonObject): void;
 }
 
-/** OpenAI's tool results have no error flag. */
 const chatCompletions: Dialect = {
   path: /\/chat\/completions$/,
-  readRequest(request) {
-    const messages = asObjects(request.messages);
-    const answers = messages.flatMap(({ role, name, tool_call_id, content }): Answer[] => {
-      if (role !== 'tool' && role !== 'function') return [];
-      return [
-        { call: role === 'tool' ? asString(tool_call_id) : asString(name), outcome: 'unknown', content },
-      ];
-    });
-    return { answers, prompted: messages.at(-1)?.role === 'user' };
-  },
   readReply(reply, { model, usage, choices, error }) {
     reply.model ??= asString(model);
     reply.failed ||= Boolean(error);
-    const { prompt_tokens, completion_tokens, prompt_tokens_details } = asObject(usage);
-    if (usage) reply.tokens = openAiTokens(prompt_tokens, completion_tokens, prompt_tokens_details);
+    if (usage) reply.tokens = openAiTokens(asObject(usage));
     const choice = asObjects(choices).find(({ index }) => !index);
     const { tool_calls, function_call } = asObject(choice?.delta ?? choice?.message);
     // The older `function_call` has no id, and its result names the function.
     const older = function_call ? [{ id: asObject(function_call).name, function: function_call }] : [];
     for (const [place, part] of asObjects(asArray(tool_calls).length > 0 ? tool_calls : older).entries()) {
-      const { name, arguments: args, input } = asObject(part.function ?? part.custom);
+      // Saved messages often have the name and the arguments on the call itself, and the arguments as data.
+      const own = { name: part.function, ...part, ...asObject(part.function ?? part.custom) };
+      const { name, arguments: args, args: data, input } = asObject(own);
       const call = callAt(reply, part.index ?? place, asString(part.id), asString(name));
       call.tool ||= asString(name) ?? '';
-      call.args += asString(args ?? input) ?? '';
+      call.args += jsonText(args ?? data ?? input ?? '');
     }
   },
 };
@@ -81,18 +75,12 @@ function callAt({ calls }: Reply, index: unknown, id: string | null, name: strin
 
 const responses: Dialect = {
   path: /\/responses$/,
-  readRequest({ input }) {
-    const items = asObjects(input);
-    const answers = items.flatMap(answerIn);
-    return { answers, prompted: typeof input === 'string' || items.at(-1)?.role === 'user' };
-  },
   readReply(reply, piece) {
     const { model, usage, output, status } = asObject(piece.response ?? piece);
     reply.model ??= asString(model);
     reply.failed ||= status === 'failed' || piece.type === 'error';
     reply.done ||= piece.type === 'response.completed';
-    const { input_tokens, output_tokens, input_tokens_details } = asObject(usage);
-    if (usage) reply.tokens = openAiTokens(input_tokens, output_tokens, input_tokens_details);
+    if (usage) reply.tokens = openAiTokens(asObject(usage));
     const items = piece.type === 'response.output_item.done' ? [asObject(piece.item)] : asObjects(output);
     for (const item of items) {
       const call = callIn(item);
@@ -118,16 +106,21 @@ function callIn(item: JsonObject): Call | null {
   return {
     call: asString(item.call_id ?? item.id),
     tool: mcpName(item.server_label, name),
-    args: typeof args === 'string' ? args : JSON.stringify(args ?? {}),
+    args: jsonText(args ?? {}),
   };
 }
 
+function jsonText(args: unknown): string {
+  return typeof args === 'string' ? args : JSON.stringify(args);
+}
+
 /** A call that the provider runs has no `call_id` to be answered by, and holds its own outcome. */
-function answerIn({ type, id, call_id, status, error, output, outputs, results }: JsonObject): Answer[] {
+function answerIn(item: JsonObject): Answer[] {
+  const { type, id, call_id, status, error, output, outputs, results } = item;
   const kind = asString(type) ?? '';
   if (kind.endsWith('_call_output'))
-    return [{ call: asString(call_id ?? id), outcome: 'unknown', content: output }];
-  if (!kind.endsWith('_call') || call_id) return [];
+    return [{ call: asString(call_id ?? id), outcome: flaggedOutcome(item), content: output }];
+  if (!kind.endsWith('_call') || call_id || kind === 'function_call') return [];
   const outcome = error || status === 'failed' ? 'failed' : status === 'completed' ? 'ok' : 'unknown';
   return [{ call: asString(id), outcome, content: output ?? outputs ?? results }];
 }
@@ -136,19 +129,23 @@ function mcpName(server: unknown, tool: string): string {
   return typeof server === 'string' ? `mcp__${server}__${tool}` : tool;
 }
 
-function openAiTokens(input: unknown, output: unknown, details: unknown): Tokens {
-  return withoutCachedInput({ input, output, cacheRead: asObject(details).cached_tokens, cacheWrite: null });
+/** OpenAI's tool results have no error flag, but the loops that save them add one. */
+function flaggedOutcome({ status, is_error, error }: JsonObject): Outcome {
+  if (status === 'error' || status === 'failed' || is_error || error) return 'failed';
+  return status === 'success' || is_error === false ? 'ok' : 'unknown';
+}
+
+function openAiTokens(usage: JsonObject): Tokens {
+  return withoutCachedInput({
+    input: usage.prompt_tokens ?? usage.input_tokens,
+    output: usage.completion_tokens ?? usage.output_tokens,
+    cacheRead: asObject(usage.prompt_tokens_details ?? usage.input_tokens_details).cached_tokens,
+    cacheWrite: null,
+  });
 }
 
 const messages: Dialect = {
   path: /\/v1\/messages$/,
-  readRequest(request) {
-    const last = asObjects(request.messages).findLast(({ role }) => role === 'user');
-    const answers = asObjects(last?.content)
-      .filter(({ type }) => type === 'tool_result')
-      .map(resultBlock);
-    return { answers, prompted: answers.length === 0 && asArray(request.messages).at(-1) === last };
-  },
   readReply(reply, piece) {
     const { model, usage, content } = asObject(piece.message ?? piece);
     reply.model ??= asString(model);
@@ -161,7 +158,7 @@ const messages: Dialect = {
       const type = asString(block.type) ?? '';
       if (type.endsWith('tool_use')) {
         const tool = mcpName(block.server_name, asString(block.name) ?? '');
-        const args = streamed ? '' : JSON.stringify(block.input);
+        const args = streamed ? '' : jsonText(block.input ?? {});
         reply.calls.set(piece.index ?? place, { call: asString(block.id), tool, args });
       } else if (type.endsWith('_tool_result')) reply.answers.push(resultBlock(block));
     }
@@ -191,4 +188,31 @@ const DIALECTS = [chatCompletions, responses, messages];
 export function dialectOf(url: string): Dialect | undefined {
   const [path = ''] = url.split('?');
   return DIALECTS.find((dialect) => dialect.path.test(path));
+}
+
+/** From the usage of any of the APIs. */
+export function tokensIn(usage: unknown): Tokens | null {
+  const counts = asObject(usage);
+  const isOpenAi = 'prompt_tokens' in counts || 'input_tokens_details' in counts;
+  const tokens = isOpenAi ? openAiTokens(counts) : anthropicTokens(counts, null);
+  return tokens.input === null && tokens.output === null ? null : tokens;
+}
+
+/** What a saved message or item of the model's holds. No two dialects use one key for different things. */
+export function replyIn(message: JsonObject): Reply {
+  const reply = emptyReply();
+  chatCompletions.readReply(reply, { choices: [{ message }] });
+  if (reply.calls.size === 0) messages.readReply(reply, { content: message.content });
+  responses.readReply(reply, { output: [message] });
+  return { ...reply, model: asString(message.model), tokens: tokensIn(message.usage) };
+}
+
+/** The results in a message or item that is sent to the model. */
+export function answersIn(message: JsonObject): Answer[] {
+  const { role, name, tool_call_id, content } = message;
+  const blocks = asObjects(content).filter(({ type }) => type === 'tool_result');
+  if (blocks.length > 0) return blocks.map(resultBlock);
+  if (role !== 'tool' && role !== 'function') return answerIn(message);
+  const call = asString(role === 'tool' ? tool_call_id : name);
+  return [{ call, tool: asString(name), outcome: flaggedOutcome(message), content }];
 }

@@ -1,11 +1,5 @@
-import { asObjects, type JsonObject } from '../../read/json.js';
-import type { Source } from '../source.js';
-
-const ROLES = new Set<unknown>(['system', 'developer', 'user', 'assistant', 'tool']);
-
-function isMessage(record: JsonObject): boolean {
-  return ROLES.has(record.role) && ('content' in record || 'tool_calls' in record);
-}
+import { anyRecord, type Source } from '../source.js';
+import { showsModelTurn } from './shapes.js';
 
 export const chatMessages: Source = {
   client: 'custom',
@@ -13,9 +7,8 @@ export const chatMessages: Source = {
   formats: [
     {
       name: 'messages',
-      missing: ['tokens', 'times'],
-      detect: ({ records }) =>
-        asObjects(records).some((record) => isMessage(record) || asObjects(record.messages).some(isMessage)),
+      missing: ['times'],
+      detect: anyRecord(showsModelTurn),
       alsoReads: () => [],
       load: async () => (await import('./read.js')).messagesParser,
     },

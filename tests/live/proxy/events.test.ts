@@ -92,7 +92,7 @@ describe('the events that the proxy makes', () => {
           { type: 'shell_call', id: 'x', call_id: 'c', action: { commands: ['ls'] } },
         ],
       },
-      ['call a web_search', 'call b mcp__crm__drop', 'call c shell', 'result a', 'result b'],
+      ['call a web_search', 'result a', 'call b mcp__crm__drop', 'result b', 'call c shell'],
     ],
     [
       '/v1/messages',
@@ -104,7 +104,7 @@ describe('the events that the proxy makes', () => {
           { type: 'mcp_tool_result', tool_use_id: 'b', is_error: true, content: 'no' },
         ],
       },
-      ['call a web_fetch', 'call b mcp__crm__drop', 'result a', 'result b'],
+      ['call a web_fetch', 'result a', 'call b mcp__crm__drop', 'result b'],
     ],
   ])("holds the provider's own tools at %s against the policy", async (path, reply, expected) => {
     const policy = 'version: 1\nrules:\n  - { kind: forbidden_host, target: a.test }\n';
