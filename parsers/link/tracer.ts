@@ -7,6 +7,7 @@ import {
   type ArgumentValue,
   type Flow,
   type FlowSource,
+  type Given,
   isDigest,
   MARK_LENGTH,
   NO_DIGEST,
@@ -22,8 +23,8 @@ interface Sighting {
   marks: string;
   /** The model response that it belongs to. */
   response: string | null;
-  /** A result's call; `person`; or `model` for the agent's own arguments. */
-  from: FlowSource | 'person' | 'model';
+  /** A result's call; `person` or `instruction`; or `model` for the agent's own arguments. */
+  from: FlowSource | 'person' | 'instruction' | 'model';
   isWords: boolean;
 }
 
@@ -95,12 +96,17 @@ export class Tracer {
     if (event.kind === 'result') return this.#takeResult(event);
     if (event.kind !== 'prompt') return event;
     const { given, ...prompt } = event;
-    this.#remember(event.agent, given, 'person', null);
+    this.#takeGiven(event.agent, given);
     return prompt;
   }
 
+  #takeGiven(agent: string, given: Given | undefined): void {
+    this.#remember(agent, given?.instructed, 'instruction', null);
+    this.#remember(agent, given?.said, 'person', null);
+  }
+
   #takeCall({ given, marks, ...call }: CallEvent): CallEvent {
-    this.#remember(call.agent, given, 'person', null);
+    this.#takeGiven(call.agent, given);
     if (marks) {
       const flows = marks.values.flatMap((value) => this.#flowsOf(value, call));
       call.flows = [...new Map(flows.map((flow) => [JSON.stringify(flow), flow])).values()];
@@ -136,6 +142,7 @@ export class Tracer {
     return phrases.flatMap((phrase): Flow[] => {
       const holders = this.#holding(phrase);
       if (holders.length === 0 || holders.some(({ from }) => from === 'person')) return [];
+      if (holders.find(({ from }) => from !== 'model')?.from === 'instruction') return [];
       const isKnown = this.#knownTo(call);
       const first = holders.find(isKnown)?.from;
       if (typeof first !== 'object') return [];
@@ -176,6 +183,7 @@ export class Tracer {
   #knownTo({ agent, response }: CallEvent): (sighting: Sighting) => boolean {
     let horizons: Map<string, number> | undefined;
     return (sighting) => {
+      if (sighting.from === 'instruction') return false;
       if (sighting.agent === agent) return response === null || sighting.response !== response;
       horizons ??= this.#horizonsOf(agent);
       return sighting.at < (horizons.get(sighting.agent) ?? 0);
@@ -215,7 +223,8 @@ export class Tracer {
   /** Drops half, from the oldest on: words first, and what people said last. */
   #forget(): void {
     const all = [...this.#restored, ...this.#sightings];
-    const rank = ({ from, isWords }: Sighting): number => (from === 'person' ? 2 : isWords ? 0 : 1);
+    const rank = ({ from, isWords }: Sighting): number =>
+      from === 'person' || from === 'instruction' ? 2 : isWords ? 0 : 1;
     const dropped = new Set<Sighting>();
     for (const sighting of all.toSorted((a, b) => rank(a) - rank(b))) {
       if (this.#size <= this.#limit / 2) break;
