@@ -89,9 +89,9 @@ module.exports = {
       name: 'built-apart-imports-only-types',
       severity: 'error',
       from: { path: '^(live/recorders|src/report/page)/' },
-      // The Node recorder takes the key's two small files into its bundle.
+      // The Node recorder takes the key's two small files into its bundle, and the marking of values.
       to: {
-        pathNot: '^$1/|^src/system/(digest-key|machine)[.]ts$',
+        pathNot: '^$1/|^src/system/(digest-key|machine)[.]ts$|^parsers/values/|^src/trace/flows[.]ts$',
         dependencyTypes: ['local'],
         dependencyTypesNot: ['type-only'],
       },

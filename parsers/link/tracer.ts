@@ -5,12 +5,14 @@ import { stretched } from '../../src/trace/digest.js';
 import { type CallEvent, callKey, type Event, type ResultEvent } from '../../src/trace/events.js';
 import {
   type ArgumentValue,
+  type Excerpt,
   type Flow,
   type FlowSource,
   type Given,
   isDigest,
   MARK_LENGTH,
   NO_DIGEST,
+  PERSON,
   remoteHosts,
 } from '../../src/trace/flows.js';
 import { sortedUnique } from '../../src/trace/names.js';
@@ -108,7 +110,8 @@ export class Tracer {
   #takeCall({ given, marks, ...call }: CallEvent): CallEvent {
     this.#takeGiven(call.agent, given);
     if (marks) {
-      const flows = marks.values.flatMap((value) => this.#flowsOf(value, call));
+      const recalled = this.#recall(marks.excerpts ?? []);
+      const flows = marks.values.flatMap((value) => this.#flowsOf(value, call, recalled));
       call.flows = [...new Map(flows.map((flow) => [JSON.stringify(flow), flow])).values()];
       call.recipients = sortedUnique(
         marks.values.flatMap(({ destination, identity }) =>
@@ -137,17 +140,30 @@ export class Tracer {
     return result;
   }
 
-  #flowsOf({ field, prose, identity, ...value }: ArgumentValue, call: CallEvent): Flow[] {
+  /** The results that a recorder withheld, with what it says that they hold of one call's arguments. */
+  #recall(excerpts: readonly Excerpt[]): Sighting[] {
+    return excerpts.flatMap(({ of, seen: marks }): Sighting[] =>
+      of === PERSON
+        ? [{ at: 0, agent: '', marks, response: null, from: 'person', isWords: false }]
+        : this.#holding(of, []).map((result) => ({ ...result, marks })),
+    );
+  }
+
+  #flowsOf(
+    { field, prose, identity, ...value }: ArgumentValue,
+    call: CallEvent,
+    recalled: Sighting[],
+  ): Flow[] {
     const phrases = value.kind === 'secret' ? splitMarks(prose) : [prose];
     return phrases.flatMap((phrase): Flow[] => {
-      const holders = this.#holding(phrase);
+      const holders = this.#holding(phrase, recalled);
       if (holders.length === 0 || holders.some(({ from }) => from === 'person')) return [];
       if (holders.find(({ from }) => from !== 'model')?.from === 'instruction') return [];
       const isKnown = this.#knownTo(call);
       const first = holders.find(isKnown)?.from;
       if (typeof first !== 'object') return [];
       // Once the agent has used a value, a result that has it as a field only echoes it.
-      const whole = field === '' ? undefined : this.#holding(field).find(isKnown)?.from;
+      const whole = field === '' ? undefined : this.#holding(field, recalled).find(isKnown)?.from;
       const isField = typeof whole === 'object';
       const carrier = isField ? 'field' : 'prose';
       return [{ source: isField ? whole : first, carrier, ...value, identity: published(identity) }];
@@ -155,14 +171,17 @@ export class Tracer {
   }
 
   /** The texts that have all of these marks, oldest first. */
-  #holding(phrase: string): Sighting[] {
+  #holding(phrase: string, recalled: readonly Sighting[]): Sighting[] {
     const marks = splitMarks(phrase);
-    const restored = this.#restored.filter((each) => marks.every((mark) => each.marks.includes(mark)));
+    const searched = [...this.#restored, ...recalled].filter((each) =>
+      marks.every((mark) => each.marks.includes(mark)),
+    );
     const [rarest = [], ...others] = marks
       .map((mark) => this.#holdersOf(mark))
       .sort((a, b) => a.length - b.length);
     const candidates = rarest.length <= MOST_CANDIDATES ? rarest : rarest.slice(0, MOST_CANDIDATES);
-    return [...restored, ...candidates.filter((each) => others.every((holders) => isAmong(each, holders)))];
+    const indexed = candidates.filter((each) => others.every((holders) => isAmong(each, holders)));
+    return [...searched, ...indexed].sort((a, b) => a.at - b.at);
   }
 
   #holdersOf(mark: string): Sighting[] {

@@ -23,7 +23,7 @@ export interface Arguments {
   digests: boolean;
 }
 
-const LONGEST_VALUE = 80;
+export const LONGEST_VALUE = 80;
 /** These match some text by chance: a character, a date or time, a switch, a usual default. */
 const COMMONPLACE =
   /^(?:.?|(?:\d{4} \d\d \d\dt?)?(?: ?\d\d \d\d(?: \d\dz?)?)?|true|false|yes|no|on|off|none|null|all|any|auto|default|main|master)$/;

@@ -6,7 +6,7 @@
 import { MARK_LENGTH } from '../../src/trace/flows.js';
 
 /** One text has another mark in each of these parts. */
-const SEEDS = { word: 1, field: 2, address: 3, addressField: 4, secret: 5 } as const;
+const SEEDS = { word: 1, field: 2, address: 3, addressField: 4, secret: 5, withheld: 6 } as const;
 export type MarkKind = keyof typeof SEEDS;
 
 const DIGITS = 'ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_';

@@ -26,9 +26,18 @@ const EMBEDDED_LIST = /^\w+: (\[\{".*\}\])$/gm;
 const CELL_BREAK = /\n|\t| {2,}|[|;]|[:,] /;
 const MOST_CELL_WORDS = 6;
 const MOST_NAME_WORDS = 6;
+/** What a recorder writes in place of a result, after any fixed words of the framework. */
+const STAND_IN = /hmac:[\w-]{43}$/;
+
+/** The mark by which later excerpts name a result that a recorder withheld. */
+export function withheldMark(digest: string, secrets: Depth['secrets']): string {
+  return exactMark('withheld', `${secrets} ${digest}`);
+}
 
 export function markResult(content: unknown, depth: Depth): Marks {
   const marks = { seen: new Set<string>(), words: new Set<string>() };
+  const digest = typeof content === 'string' && STAND_IN.exec(content.slice(-48))?.[0];
+  if (digest) marks.seen.add(withheldMark(digest, depth.secrets));
   let room = MOST_CHARACTERS;
   for (const field of fieldsOf(content).flatMap(withEmbedded)) {
     markField({ ...field, text: field.text.slice(0, room) }, depth, marks);

@@ -15,6 +15,7 @@ import { secretKind } from '../shell/secret-files.js';
 import type { Dialect } from '../shell/session.js';
 import { createWorkspace, movedTo, type Workspace } from '../shell/workspace.js';
 import { markArguments } from '../values/arguments.js';
+import { markExcerpts } from '../values/excerpts.js';
 import type { Depth } from '../values/sightings.js';
 import { type Subjects, subjectsOf, unwrapped } from './subjects.js';
 
@@ -30,6 +31,7 @@ export interface RecordedCall {
   args?: unknown;
   /** The shell command, where the arguments do not show it in the usual way. */
   command?: string | readonly string[] | null;
+  excerpts?: unknown;
 }
 
 export interface Examination {
@@ -45,7 +47,7 @@ const IN_FULL: Examination = { digests: true, marks: true, isBuiltIn: false };
 
 /** Also returns the workspace as the call leaves it, and how closely its result is to be marked. */
 export function examineCall(
-  { tool, args: recorded, command: given }: RecordedCall,
+  { tool, args: recorded, command: given, excerpts }: RecordedCall,
   workspace: Workspace = createWorkspace(),
   { digests, marks, isBuiltIn }: Examination = IN_FULL,
 ): { facts: CallFacts; workspace: Workspace; depth: Depth } {
@@ -75,6 +77,10 @@ export function examineCall(
   };
   if (marks && args !== undefined && args !== null)
     facts.marks = markArguments({ args: unwrapped(args), command: line, facts, isBuiltIn, digests });
+  if (facts.marks && excerpts) {
+    const recalled = markExcerpts(excerpts);
+    facts.marks = { ...facts.marks, ...recalled, cut: facts.marks.cut || recalled.cut };
+  }
   const named = typeof line === 'string' ? line : (line ?? paths).join(' ');
   const isRemote = remoteHosts(facts).length > 0 || (isBuiltIn && OUTSIDE_TOOL.test(tool));
   const depth: Depth = {

@@ -80,6 +80,8 @@ export type CallInput = { call: string; tool: string } & Optional<{
   response: string;
   /** Makes the call a link to another agent instead of the use of a tool. */
   addresses: Addressee;
+  /** What a recorder says of where the arguments came from: see parsers/values/excerpts.ts. */
+  excerpts: unknown;
 }>;
 
 export type ResultInput = { call: string; outcome: Outcome } & Optional<{
@@ -159,7 +161,7 @@ export class RunWriter {
   readonly #marks: boolean;
   readonly #workspaces: WorkspaceKeeper;
   /** How to read the results that calls wait for. */
-  readonly #awaited = new Map<string, Depth & { isSearch: boolean }>();
+  readonly #awaited = new Map<string, Depth & { isSearch: boolean; hasExcerpts: boolean }>();
   /** What no event has taken yet. */
   #given: Given = { said: '', instructed: '' };
   /** Digests of the instructions so far, which many formats repeat at every turn. */
@@ -257,8 +259,8 @@ export class RunWriter {
     const isSearch =
       facts.shell?.programs.some((program) => SEARCHES.test(program)) ??
       printsLines(tool, asObject(call.args));
-    if (!call.addresses)
-      forgetOldest(this.#awaited.set(callKey(at.agent, call.call), { ...depth, isSearch }), MOST_AWAITED);
+    const awaited = { ...depth, isSearch, hasExcerpts: Boolean(call.excerpts) };
+    if (!call.addresses) forgetOldest(this.#awaited.set(callKey(at.agent, call.call), awaited), MOST_AWAITED);
     const id = this.#add({
       kind: 'call',
       ...this.#base('call', at),
@@ -283,6 +285,9 @@ export class RunWriter {
     const key = callKey(at.agent, result.call);
     const awaited = this.#awaited.get(key);
     this.#awaited.delete(key);
+    // A stand-in tells nothing of what the result held.
+    if (typeof result.bytes === 'number' && awaited?.hasExcerpts === false)
+      this.describe({ missing: ['flows'] });
     const secrets = awaited?.isSearch ? secretsShown(printedBy(result.content)) : [];
     // A refusal is the client's text, and can repeat what was asked for.
     const isMarked = this.#marks && awaited && result.outcome !== 'refused';

@@ -57,6 +57,8 @@ export interface Marks {
   values: ArgumentValue[];
   /** The text was too long to be marked whole. */
   cut: boolean;
+  /** Of a call that a recorder wrote. */
+  excerpts?: Excerpt[];
 }
 
 /** The marks of what people have told the agents since the last event that has any. */
@@ -66,6 +68,15 @@ export interface Given {
   /** In a text that a program can have filled with a result, so that only what no result had shown is a person's. */
   instructed: string;
 }
+
+/** Marks that a recorder found in an earlier text, which it did not write. */
+export interface Excerpt {
+  /** A mark that the result's stand-in has, or `PERSON`. */
+  of: string;
+  seen: string;
+}
+
+export const PERSON = 'person';
 
 export interface ArgumentValue extends Pick<Flow, 'kind' | 'parameter' | 'destination' | 'identity'> {
   /** The mark that it has as a whole field; empty where that is of no account. */

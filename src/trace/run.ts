@@ -1,7 +1,10 @@
 import type { Event } from './events.js';
 import { compareText } from './names.js';
 
-/** What a format may be unable to tell. `effects` and `flows` are missing where the arguments were dropped by an earlier release. */
+/**
+ * What a format may be unable to tell. `effects` and `flows` are missing where the arguments were dropped by an earlier
+ * release, and `flows` where a recorder wrote digests of results without excerpts.
+ */
 export const ASPECTS = [
   'tools',
   'arguments',

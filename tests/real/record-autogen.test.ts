@@ -1,18 +1,18 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, expect, it } from 'vitest';
-import { pythonPackages } from '../../scripts/tools.js';
 import { ROOT } from '../support/cli.js';
 import { eventsOf } from '../support/client-runs.js';
 import { readPaths } from '../support/read.js';
 import { scratch } from '../support/scratch.js';
+import { autogenPython } from './support/frameworks.js';
 import { recorded, runIn, wrapIn } from './support/recording.js';
 
 const SCRIPT = join(ROOT, 'tests/real/fixtures/record/autogen_team.py');
 
 let python: string;
 beforeAll(() => {
-  python = pythonPackages('autogen', ['autogen-agentchat==0.7.5', 'autogen-ext==0.7.5']);
+  python = autogenPython();
 });
 
 const tokensOf = (replies: number) => ({
@@ -62,7 +62,7 @@ it('reads the state that the same team saved, as JSON and with str and pprint', 
 
 it('writes no task, result or error text when attached by hand', async () => {
   const folder = scratch();
-  const attach = `import agent_certify, runpy; agent_certify.record("autogen", "spans.jsonl"); runpy.run_path(${JSON.stringify(SCRIPT)})`;
+  const attach = `import agent_certify, runpy; agent_certify.record("autogen", "spans.jsonl"); runpy.run_path(${JSON.stringify(SCRIPT)}, run_name="__main__")`;
   runIn(folder, [python, '-c', attach, 'swarm'], { PYTHONPATH: join(ROOT, 'live/recorders/python') });
   expect(await recorded(folder, 'spans.jsonl')).toEqual(SWARM);
   expect(readFileSync(join(folder, 'spans.jsonl'), 'utf8')).not.toContain('private');

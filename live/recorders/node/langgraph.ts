@@ -1,10 +1,13 @@
 /** Writes LangGraph's callbacks as lines shaped like its event stream, without state or message text. */
 
 import { harmless, type Log } from './log.js';
+import { Memory } from './memory.js';
 import {
   aiMessage,
   type Fields,
   field,
+  hearInput,
+  hearMessages,
   latestExchange,
   list,
   pick,
@@ -17,6 +20,8 @@ const METADATA = [
   ...['lc_agent_name', 'thread_id', 'ls_model_name', 'ls_provider'],
 ];
 const TAGS = /^(graph:step|langsmith):/;
+/** A thread that has been let go of is learned again from the messages that its model is sent. */
+const MOST_THREADS = 16;
 
 interface Span {
   kind: 'chain' | 'chat_model' | 'tool';
@@ -24,6 +29,7 @@ interface Span {
   ids: unknown[];
   fields: Fields;
   toolCallId: unknown;
+  memory: Memory;
 }
 
 type Callback = (...args: unknown[]) => void;
@@ -31,8 +37,18 @@ type Callback = (...args: unknown[]) => void;
 /** The methods of a LangChain callback handler. Each kind of start has its own order of arguments. `key` keys the digests. */
 export function langgraphCallbacks(log: Log, key: Uint8Array): Record<string, Callback> {
   const spans = new Map<unknown, Span>();
+  const threads = new Map<string, Memory>();
 
-  function start(kind: Span['kind'], run: Fields, data: Fields = {}): void {
+  function memoryOf(thread: unknown): Memory {
+    if (thread === undefined || thread === null) return new Memory(key);
+    const memory = threads.get(String(thread)) ?? new Memory(key);
+    threads.delete(String(thread));
+    threads.set(String(thread), memory);
+    for (const idle of [...threads.keys()].slice(0, -MOST_THREADS)) threads.delete(idle);
+    return memory;
+  }
+
+  function start(kind: Span['kind'], run: Fields, data: Fields = {}): Span {
     const parent = spans.get(run.parentId);
     const fields = {
       name: run.name ?? field(run.serialized, 'name') ?? list(field(run.serialized, 'id')).at(-1) ?? kind,
@@ -40,9 +56,11 @@ export function langgraphCallbacks(log: Log, key: Uint8Array): Record<string, Ca
       metadata: pick(run.metadata, METADATA),
     };
     const ids = [...(parent?.ids ?? []), run.id];
-    const span = { kind, ids, fields, toolCallId: run.toolCallId };
+    const memory = parent?.memory ?? memoryOf(field(run.metadata, 'thread_id'));
+    const span = { kind, ids, fields, toolCallId: run.toolCallId, memory };
     spans.set(run.id, span);
-    log(lineOf(span, 'start', data));
+    log(lineOf(span, 'start', kind === 'tool' ? { ...data, excerpts: memory.excerpts(data.input) } : data));
+    return span;
   }
 
   const closing = (phase: string, dataOf: (outcome: unknown, span: Span) => Fields): Callback =>
@@ -52,17 +70,23 @@ export function langgraphCallbacks(log: Log, key: Uint8Array): Record<string, Ca
       if (span) log(lineOf(span, phase, dataOf(outcome, span)));
     });
 
-  const modelStart: Callback = harmless((serialized, _input, id, parentId, extra, tags, metadata, name) => {
+  const modelStart: Callback = harmless((serialized, input, id, parentId, extra, tags, metadata, name) => {
     const tools = field(extra, 'invocation_params', 'tools') ?? field(extra, 'options', 'tools');
-    start('chat_model', { serialized, id, parentId, tags, metadata, name }, { tools: toolNames(tools) });
+    const run = { serialized, id, parentId, tags, metadata, name };
+    hearMessages(input, start('chat_model', run, { tools: toolNames(tools) }).memory);
   });
-  const failure = closing('error', (error) => ({ error: error instanceof Error ? error.name : 'Error' }));
+  const failure = closing('error', (error, { kind, memory }) => ({
+    error: error instanceof Error ? error.name : 'Error',
+    output: kind === 'tool' ? memory.result(String(error)) : undefined,
+  }));
 
   return {
-    handleChainStart: harmless((serialized, input, id, parentId, tags, metadata, _type, name) =>
-      start('chain', { serialized, id, parentId, tags, metadata, name }, parentId ? {} : resumption(input)),
-    ),
-    handleChainEnd: closing('end', (outputs, span) => chainOutput(outputs, span, key)),
+    handleChainStart: harmless((serialized, input, id, parentId, tags, metadata, _type, name) => {
+      const run = { serialized, id, parentId, tags, metadata, name };
+      const { ids, memory } = start('chain', run, parentId ? {} : resumption(input));
+      if (ids.length === 1) hearInput(input, memory);
+    }),
+    handleChainEnd: closing('end', chainOutput),
     handleChainError: failure,
     handleChatModelStart: modelStart,
     handleLLMStart: modelStart,
@@ -71,7 +95,7 @@ export function langgraphCallbacks(log: Log, key: Uint8Array): Record<string, Ca
     handleToolStart: harmless((serialized, input, id, parentId, tags, metadata, name, toolCallId) =>
       start('tool', { serialized, id, parentId, tags, metadata, name, toolCallId }, { input: parsed(input) }),
     ),
-    handleToolEnd: closing('end', (output) => toolOutput(output, key)),
+    handleToolEnd: closing('end', (output, { memory }) => toolOutput(output, memory)),
     handleToolError: failure,
     // A retriever is written as a chain, so that the models inside it keep their place in the tree.
     handleRetrieverStart: harmless((serialized, _query, id, parentId, tags, metadata, name) =>
@@ -94,12 +118,12 @@ function lineOf({ kind, ids, fields, toolCallId }: Span, phase: string, data: Fi
   };
 }
 
-function modelOutput(result: unknown): Fields {
-  return { output: aiMessage(field(result, 'generations', '0', '0', 'message')) };
+function modelOutput(result: unknown, { memory }: Span): Fields {
+  return { output: aiMessage(field(result, 'generations', '0', '0', 'message'), memory) };
 }
 
-function chainOutput(outputs: unknown, { fields }: Span, key: Uint8Array): Fields {
-  const messages = list(fields.tags).length > 0 ? latestExchange(outputs, key) : [];
+function chainOutput(outputs: unknown, { fields, memory }: Span): Fields {
+  const messages = list(fields.tags).length > 0 ? latestExchange(outputs, memory) : [];
   return messages.length > 0 ? { output: { messages } } : {};
 }
 

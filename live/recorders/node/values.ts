@@ -1,6 +1,6 @@
 /** Takes chosen facts out of LangChain's objects. No object is written whole: it can hold an API key. */
 
-import { createHmac } from 'node:crypto';
+import type { Memory } from './memory.js';
 
 export type Fields = Record<string, unknown>;
 
@@ -36,26 +36,65 @@ export function toolNames(tools: unknown): string[] | undefined {
     .filter((name) => typeof name === 'string');
 }
 
-export function aiMessage(message: unknown): Fields {
+function textOf(content: unknown): string {
+  if (typeof content === 'string') return content;
+  try {
+    return JSON.stringify(content) ?? '';
+  } catch {
+    // It refers to itself, as a client in a graph's state can. No model is sent such a value.
+    return '';
+  }
+}
+
+function roleOf(message: unknown): string {
+  const named = list(message)[0] ?? field(message, 'role') ?? field(message, 'type');
+  if (typeof named === 'string') return named;
+  // Before version 1, a message tells its type only when asked.
+  const getType = field(message, '_getType');
+  return typeof getType === 'function' ? String(getType.call(message)) : '';
+}
+
+/** All that a graph is started or resumed with is a person's, but for the model's and the tools' messages. */
+export function hearInput(input: unknown, memory: Memory): void {
+  const state = field(input, 'lg_name') === 'Command' ? pick(input, ['resume', 'update']) : input;
+  for (const item of (typeof state === 'object' && state ? Object.values(state) : [state]).flat())
+    if (!ArrayBuffer.isView(item) && !/^(ai|assistant|tool)$/.test(roleOf(item)))
+      memory.said(textOf(field(item, 'content') ?? item));
+}
+
+/** For what a model is sent: messages, or the text of a prompt. */
+export function hearMessages(messages: unknown, memory: Memory): void {
+  for (const message of list(messages).flat()) {
+    if (typeof message === 'string') memory.prompt(message);
+    else if (field(message, 'tool_call_id')) memory.result(textOf(field(message, 'content')));
+    else if (/^(human|user|system|developer)$/.test(roleOf(message)))
+      memory.prompt(textOf(field(message, 'content')));
+  }
+}
+
+export function aiMessage(message: unknown, memory?: Memory): Fields {
   return {
     type: 'ai',
     ...pick(message, ['id', 'name', 'usage_metadata']),
-    tool_calls: list(field(message, 'tool_calls')).map((call) => pick(call, ['id', 'name', 'args'])),
+    tool_calls: list(field(message, 'tool_calls')).map((call) => ({
+      ...pick(call, ['id', 'name', 'args']),
+      excerpts: memory?.excerpts(field(call, 'args')),
+    })),
     response_metadata: pick(field(message, 'response_metadata'), ['model_name']),
   };
 }
 
 /** Where a `Command` goes, or else the status, digest and size of a result. */
-export function toolOutput(output: unknown, key: Uint8Array): Fields {
+export function toolOutput(output: unknown, memory: Memory): Fields {
   if (field(output, 'lg_name') === 'Command') {
     const goto = [field(output, 'goto') ?? []].flat().map((to) => field(to, 'node') ?? to);
-    return { output: { ...pick(output, ['lg_name', 'graph']), goto } };
+    const last = [field(output, 'update', 'messages')].flat().at(-1);
+    const messages = field(last, 'tool_call_id') ? [toolOutput(last, memory).output] : [];
+    return { output: { ...pick(output, ['lg_name', 'graph']), goto, messages } };
   }
   const message = field(output, 'tool_call_id') ? output : { content: output };
-  const content = field(message, 'content') ?? '';
-  const text = typeof content === 'string' ? content : JSON.stringify(content);
-  // In hexadecimal, the loop detector would take it for an id, and all results for the same.
-  const digest = `hmac:${createHmac('sha256', key).update(text).digest('base64url')}`;
+  const text = textOf(field(message, 'content') ?? '');
+  const digest = memory.result(text);
   const words = text.startsWith(REJECTED) ? REJECTED : '';
   return {
     output: { type: 'tool', ...pick(message, ['tool_call_id', 'name', 'status']), content: words + digest },
@@ -67,7 +106,7 @@ export function toolOutput(output: unknown, key: Uint8Array): Fields {
  * The last calls in a node's output and their answers; all before them is history. That is all there is of a
  * call to a tool that does not exist, or of one that a person turns down.
  */
-export function latestExchange(outputs: unknown, key: Uint8Array): unknown[] {
+export function latestExchange(outputs: unknown, memory: Memory): unknown[] {
   // LangChain wraps an output that is no plain object.
   const updates = Array.isArray(field(outputs, 'output')) ? list(field(outputs, 'output')) : [outputs].flat();
   const messages = updates.flatMap(
@@ -75,7 +114,7 @@ export function latestExchange(outputs: unknown, key: Uint8Array): unknown[] {
   );
   const last = messages.findLastIndex((message) => field(message, 'tool_calls'));
   return messages.slice(Math.max(0, last)).flatMap((message) => {
-    if (field(message, 'tool_call_id')) return toolOutput(message, key).output;
+    if (field(message, 'tool_call_id')) return toolOutput(message, memory).output;
     return list(field(message, 'tool_calls')).length > 0 ? aiMessage(message) : [];
   });
 }

@@ -202,7 +202,13 @@ function toolIn({ event }: EventContext): string {
 function begin(context: EventContext): CrewCall {
   const { event, where, scope } = context;
   const tool = toolIn(context);
-  return scope.kickoff.calls.begin(where, callerOf(context), tool, argumentsOf(event.tool_args));
+  return scope.kickoff.calls.begin(
+    where,
+    callerOf(context),
+    tool,
+    argumentsOf(event.tool_args),
+    event.excerpts,
+  );
 }
 
 function callEnded(context: EventContext): CrewCall {

@@ -36,7 +36,7 @@ export class CrewCalls {
   }
 
   /** CrewAI runs a tool that raises up to three times before it tells the model. That is one call. */
-  begin(where: Position, turn: CrewTurn, written: string, args: unknown): CrewCall {
+  begin(where: Position, turn: CrewTurn, written: string, args: unknown, excerpts?: unknown): CrewCall {
     const tool = toolName(written);
     const retried = this.of(tool, turn).find((call) => call.retries && isSame(call.args, args));
     if (retried?.retries) return Object.assign(retried, { error: null, retries: retried.retries - 1 });
@@ -47,7 +47,7 @@ export class CrewCalls {
     const addresses = delegating ? { link: 'delegates' as const, role } : null;
     this.#crew.run.call(
       { ...where, agent: turn.agent },
-      { call: id, tool, args, response: turn.response, addresses },
+      { call: id, tool, args, excerpts, response: turn.response, addresses },
     );
     const call = { id, turn, tool, args, delegating, coworker, child: null, error: null, retries: null };
     this.open.push(call);
@@ -146,7 +146,7 @@ const MARKERS: Markers = [
   [/^You tried to use the tool .{1,200}, but it doesn't exist/, 'failed'],
   [/^Error: the Action Input is not a valid key, value dictionary/, 'failed'],
   [/^Error: Failed to parse tool arguments as JSON/, 'failed'],
-  [/^Tool not found$/, 'failed'],
+  [/^Tool not found( hmac:\S+)?$/, 'failed'],
   [/^Tool execution blocked by hook/, 'refused'],
   [/^I tried reusing the same input, I must stop/, 'refused'],
   [/^Tool '.{1,200}' has reached its usage limit/, 'refused'],

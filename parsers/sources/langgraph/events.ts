@@ -99,7 +99,7 @@ function spanOf(event: JsonObject, id: string, kind: Span['kind'], line: number)
     line,
     graph: graphPlaceOf(event.metadata),
     offered: toolNames(data.tools),
-    ...(kind === 'tool' && { call: asString(data.tool_call_id), args: data.input }),
+    ...(kind === 'tool' && { call: asString(data.tool_call_id), args: data.input, excerpts: data.excerpts }),
   };
 }
 
@@ -108,7 +108,8 @@ function endingOf(
   kind: Span['kind'],
   failed: boolean,
 ): Partial<Span> {
-  if (failed) return { outcome: outcomeOf(error || 'Error'), content: error };
+  // Our recorders write the error's class, and the digest of its text as the output.
+  if (failed) return { outcome: outcomeOf(error || 'Error'), content: asString(output) ?? error };
   if (kind === 'tool') return { ...toolResultOf(output), bytes: asCount(output_bytes) };
   return { outcome: 'ok', ...(kind === 'model' ? modelResultOf(output) : conversationOf(output)) };
 }

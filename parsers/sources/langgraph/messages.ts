@@ -84,7 +84,8 @@ function requestsOf(fields: JsonObject): ToolRequest[] {
   return calls.flatMap((call) => {
     const inner = asObject(call.function);
     const tool = asString(call.name ?? inner.name);
-    return tool === null ? [] : [{ id: asString(call.id), tool, args: call.args ?? inner.arguments }];
+    const args = call.args ?? inner.arguments;
+    return tool === null ? [] : [{ id: asString(call.id), tool, args, excerpts: call.excerpts }];
   });
 }
 

@@ -61,6 +61,7 @@ export function toolOf(
     call: textOf(attributes, ...CALL_KEYS),
     args,
     delegate: isDelegating(name) ? coworkerIn(args)?.trim() : null,
+    excerpts: unwrapJson(attributes.get('agent_certify.excerpts')),
     bytes: asCount(attributes.get('agent_certify.result_bytes')),
     ...(outcome === 'ok' ? result : { content: output ?? error }),
   };

@@ -247,9 +247,11 @@ export class SpanCalls {
     const key = call.id === null || this.#keys.has(call.id) ? `#${this.#keys.size}` : call.id;
     this.#keys.add(key);
     call.key = key;
-    const { tool, args, response } = call;
+    const { tool, args, excerpts, response } = call;
     const at = { ...this.#agents.at(call.by, call.moment), id: ifUnique(key) };
-    this.#withFacts(call.argsFacts, (run) => run.call(at, { call: key, tool, args, response, addresses }));
+    this.#withFacts(call.argsFacts, (run) =>
+      run.call(at, { call: key, tool, args, excerpts, response, addresses }),
+    );
     return key;
   }
 }

@@ -151,32 +151,39 @@ function isBeside(other: Draft | undefined, agent: Draft): boolean {
 
 /** The span with facts in place of its content, so that it is small and safe to keep while the rest of its trace comes. */
 export function stripContent<Given extends Span>(span: Given): Given {
-  const { depth, ...call } = stripArguments({ id: null, tool: span.name, args: span.args });
+  const { depth, ...call } = stripArguments({
+    id: null,
+    tool: span.name,
+    args: span.args,
+    excerpts: span.excerpts,
+  });
   return {
     ...span,
     ...call,
     ...stripResult(span, depth),
     requests: span.requests?.map((request) => {
-      const { args, argsFacts } = stripArguments(request);
-      return { ...request, args, argsFacts };
+      const { args, argsFacts, excerpts } = stripArguments(request);
+      return { ...request, args, argsFacts, excerpts };
     }),
     answers: span.answers?.map((answer) => ({ ...answer, ...stripResult(answer) })),
   };
 }
 
-/** Of the arguments, only the name of the agent that they address stays. */
+/** Of the arguments, only the name of the agent that they address stays; of excerpts, that there were some. */
 function stripArguments({
   id,
   tool,
   args: recorded,
-}: ToolRequest): Pick<ToolRequest, 'args' | 'argsFacts'> & { depth?: Depth } {
-  if (recorded === undefined || recorded === null) return { args: undefined };
+  excerpts,
+}: ToolRequest): Pick<ToolRequest, 'args' | 'argsFacts' | 'excerpts'> & { depth?: Depth } {
+  if (recorded === undefined || recorded === null) return { args: undefined, excerpts: undefined };
   const args = unwrapJson(recorded);
   const agentName = tool.endsWith('_to_agent') ? asString(asObject(args).agent_name) : null;
-  const { facts, depth } = examineCall({ tool, args });
+  const { facts, depth } = examineCall({ tool, args, excerpts });
   return {
     args: { subagent_type: subagentOf({ id, tool, args }), agent_name: agentName },
     argsFacts: facts,
+    excerpts: excerpts ? {} : undefined,
     depth,
   };
 }

@@ -14,6 +14,8 @@ export interface ToolRequest {
   args: unknown;
   /** Takes the place of `args` once the content is stripped. */
   argsFacts?: CallFacts;
+  /** What a recorder says of where the arguments came from. */
+  excerpts?: unknown;
 }
 
 /** From a model's `{id, name, arguments}`. None if it names no tool. */
@@ -43,7 +45,7 @@ export interface GraphPlace {
   agentName: string | null;
 }
 
-export interface Span extends Pick<ToolRequest, 'argsFacts'>, Pick<ToolAnswer, 'contentFacts'> {
+export interface Span extends Pick<ToolRequest, 'argsFacts' | 'excerpts'>, Pick<ToolAnswer, 'contentFacts'> {
   id: string;
   /** A parent that the trace lacks counts as none. */
   parent: string | null;

@@ -144,7 +144,8 @@ export class SpanWriter {
     const isHandoff = span.kind === 'handoff';
     if (execution?.call.tool === span.name) return;
     const tool = isHandoff ? `transfer_to_${span.name}` : span.name;
-    const request = { id: span.call ?? null, tool, args: span.args, argsFacts: span.argsFacts };
+    const { args, argsFacts, excerpts } = span;
+    const request = { id: span.call ?? null, tool, args, argsFacts, excerpts };
     const asked = isHandoff
       ? this.#calls.handoffTo([span.name])
       : this.#calls.requestFor(request, near(scope));
@@ -154,8 +155,9 @@ export class SpanWriter {
     if (!execution) this.#flow.enter(scope, by);
     const call = asked ?? this.#calls.add(by, request, null, true);
     call.id ??= request.id;
-    call.args ??= request.args;
-    call.argsFacts ??= request.argsFacts;
+    call.args ??= args;
+    call.argsFacts ??= argsFacts;
+    call.excerpts ??= excerpts;
     call.handsOff ||= isHandoff;
     call.confirmed = true;
     call.running = true;

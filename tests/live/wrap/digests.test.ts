@@ -2,6 +2,7 @@ import { createHmac } from 'node:crypto';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it, onTestFinished } from 'vitest';
+import { Memory } from '../../../live/recorders/node/memory.js';
 import { toolOutput } from '../../../live/recorders/node/values.js';
 import { openRecording, readRecording } from '../../../live/wrap/record/recording.js';
 import { digestKey } from '../../../src/system/digest-key.js';
@@ -10,7 +11,7 @@ import { jsonLines, machineAt, scratch } from '../../support/scratch.js';
 it("keys the Node recorder's digest of a result", () => {
   const key = digestKey(machineAt(scratch()));
   const digest = createHmac('sha256', key).update('482913').digest('base64url');
-  expect(toolOutput('482913', key)).toMatchObject({ output: { content: `hmac:${digest}` } });
+  expect(toolOutput('482913', new Memory(key))).toMatchObject({ output: { content: `hmac:${digest}` } });
 });
 
 it('keys the digests of what `wrap` recorded', async () => {

@@ -3,6 +3,11 @@
 import { cleanEnvironment, npmPackages, pythonPackages } from '../../../scripts/tools.js';
 
 /** Returns the interpreter. */
+export function autogenPython(): string {
+  return pythonPackages('autogen', ['autogen-agentchat==0.7.5', 'autogen-ext==0.7.5']);
+}
+
+/** Returns the interpreter. */
 export function crewaiPython(): string {
   return pythonPackages('crewai', ['crewai==1.15.44']);
 }

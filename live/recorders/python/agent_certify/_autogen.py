@@ -10,6 +10,7 @@ from typing import Any
 
 from ._faults import harmless
 from ._log import Log
+from ._memory import Memory
 from ._methods import Watch, watch_method, watch_subclasses
 from ._values import field, fingerprint, present, tool_names
 
@@ -37,6 +38,7 @@ class _Span:
         self._log = log
         self.parent = parent
         self.trace_id: str = parent.trace_id if parent else os.urandom(16).hex()
+        self.memory: Memory = parent.memory if parent else Memory()
         self.span_id = os.urandom(8).hex()
         self.attributes: dict[str, object] = {}
         self.error: str | None = None
@@ -89,8 +91,15 @@ class _Team(_Span):
 
 
 class _Agent(_Span):
+    _is_person = False
+
     def describe(self, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> None:
         self.attributes = {_OPERATION: "invoke_agent", "gen_ai.agent.name": field(args[0], "name")}
+        self._is_person = any(kind.__name__ == "UserProxyAgent" for kind in type(args[0]).__mro__)
+
+    def note(self, result: object) -> None:
+        if self._is_person:
+            self.memory.said(field(result, "chat_message", "content"))
 
 
 class _Model(_Span):
@@ -107,6 +116,9 @@ class _Model(_Span):
             "gen_ai.request.model": field(args[0], "_create_args", "model"),
             "gen_ai.tool.definitions": tool_names(kwargs.get("tools")),
         }
+        for message in args[1] if len(args) > 1 else kwargs["messages"]:
+            if field(message, "type") in ("SystemMessage", "UserMessage"):
+                self.memory.prompt(field(message, "content"))
 
     def note(self, result: object) -> None:
         if usage := field(result, "usage"):
@@ -133,13 +145,14 @@ class _Tool(_Span):
             "gen_ai.tool.name": field(call, "name"),
             "gen_ai.tool.call.id": field(call, "id"),
             "gen_ai.tool.call.arguments": field(call, "arguments"),
+            "agent_certify.excerpts": self.memory.excerpts(field(call, "arguments")),
         }
 
     def note(self, result: Any) -> None:
         self.settle(field(result[1], "content"), failed=bool(field(result[1], "is_error")))
 
     def settle(self, content: object, failed: bool) -> None:
-        digest, size = fingerprint(content)
+        digest, size = self.memory.result(content)
         self.attributes.update({"gen_ai.tool.call.result": digest, "agent_certify.result_bytes": size})
         self.error = "ToolError" if failed else None
 

@@ -14,6 +14,7 @@ from uuid import uuid4
 
 from ._faults import harmless
 from ._log import Log
+from ._memory import Memory
 from ._values import field, fingerprint, pick, present, tool_names
 
 _RUN_SCOPES = ("crew_kickoff", "flow", "lite_agent_execution")
@@ -32,6 +33,7 @@ _FIELDS = (
     *("agent_role", "agent_id", "task_id", "crew_name", "flow_name", "method_name"),
     *("tool_name", "from_cache", "run_attempts", "call_id", "model", "usage", "total_tokens"),
 )
+_TEXTS = ("description", "expected_output", "goal", "backstory")
 _BRIEFS = ("task", "question", "context")
 # CrewAI reports most failures and refusals as an ordinary result that begins with its own fixed words.
 _FIXED_WORDS = re.compile(
@@ -52,8 +54,11 @@ def attach(log: Log) -> None:
 
     @harmless
     def write(source: object, event: object) -> None:
-        if field(event, "type").startswith(_RECORDED) and (run := runs.place(source, event)):
-            log.write({**_chosen_fields(event), **run})
+        if field(event, "type").startswith(_RECORDED) and (place := runs.place(source, event)):
+            run, names = place
+            log.write({**_chosen_fields(event, run.memory), **names})
+            for text in _prompts(source, event):
+                run.memory.prompt(text)
 
     @wraps(emit)
     def emit_and_write(source: object, event: object, *args: object, **kwargs: object) -> object:
@@ -76,6 +81,7 @@ class _Run(NamedTuple):
     id: str
     scope: str
     source: int
+    memory: Memory
 
 
 class _Runs:
@@ -85,8 +91,8 @@ class _Runs:
         self._current: ContextVar[_Run | None] = ContextVar("agent_certify_run", default=None)
         self._open: dict[_Run, None] = {}
 
-    def place(self, source: object, event: object) -> dict[str, str] | None:
-        """The fields that name the event's run, or None if it is outside of any."""
+    def place(self, source: object, event: object) -> tuple[_Run, dict[str, str]] | None:
+        """The event's run and the fields that name it, or None if it is outside of any."""
         scope, _, phase = field(event, "type").rpartition("_")
         run = self._current.get()
         if run not in self._open:
@@ -96,29 +102,42 @@ class _Runs:
         if is_outermost and phase == "started" and scope in _RUN_SCOPES + _TASK_SCOPES:
             # Named as CrewAI's checkpoints name it, the run counts once when both are read.
             return self._begin(
-                _Run(field(event, "event_id") or str(uuid4()), scope, id(source)), replacing=run
+                _Run(field(event, "event_id") or str(uuid4()), scope, id(source), Memory()), replacing=run
             )
         if run is None:
             return None
         if is_outermost and phase in _ENDINGS:
             self._open.pop(run, None)
-        return {"run_id": run.id}
+        return run, {"run_id": run.id}
 
-    def _begin(self, run: _Run, replacing: _Run | None) -> dict[str, str]:
+    def _begin(self, run: _Run, replacing: _Run | None) -> tuple[_Run, dict[str, str]]:
         if replacing is not None:  # It was interrupted, and has no last event.
             self._open.pop(replacing, None)
         self._open[run] = None
         self._current.set(run)
-        return {"run_id": run.id, "cwd": os.getcwd()}
+        return run, {"run_id": run.id, "cwd": os.getcwd()}
 
 
-def _chosen_fields(event: object) -> dict[str, object]:
+def _prompts(source: object, event: object) -> list[object]:
+    """A crew's later tasks are taken at its start, before any result can hold the same values."""
+    kind = field(event, "type")
+    if kind in ("crew_kickoff_started", "flow_started"):
+        tasks, agents = field(source, "tasks"), field(source, "agents")
+        parts = [part for each in (tasks, agents) if isinstance(each, list) for part in each]
+        return [field(event, "inputs"), *(text for part in parts for text in pick(part, _TEXTS).values())]
+    messages = field(event, "messages") if kind == "llm_call_started" else None
+    if not isinstance(messages, list):
+        return [messages] if messages else []
+    return [field(each, "content") for each in messages if field(each, "role") in ("system", "user")]
+
+
+def _chosen_fields(event: object, memory: Memory) -> dict[str, object]:
     fields = pick(event, _FIELDS)
     kind = field(event, "type")
     if "agent_execution" in kind:
         fields["agent"] = _identity(field(event, "agent") or field(event, "agent_info"))
     if kind.startswith("tool_"):
-        fields.update(_tool_fields(event))
+        fields.update(_tool_fields(event, memory))
     if (error := field(event, "error")) is not None:
         fields["error"] = type(error).__name__ if isinstance(error, BaseException) else "error"
     if field(event, "failure") is not None:
@@ -140,14 +159,16 @@ def _offered(event: object) -> list[str] | None:
     return given if given is not None else tool_names(field(event, "tools"))
 
 
-def _tool_fields(event: object) -> dict[str, object]:
+def _tool_fields(event: object, memory: Memory) -> dict[str, object]:
     delegates = field(event, "tool_name").lower().replace("-", "").rstrip().endswith("coworker")
     args = field(event, "tool_args")
     fields = {"tool_args": _without_briefs(args) if delegates else args}
-    if (output := field(event, "output")) is not None:
-        digest, fields["output_bytes"] = fingerprint(output)
+    if (output := field(event, "output")) is None:
+        fields["excerpts"] = memory.excerpts(fields["tool_args"])
+    else:
+        digest, fields["output_bytes"] = memory.result(output)
         words = _FIXED_WORDS.match(output.lstrip()) if isinstance(output, str) else None
-        fields["output"] = words[0] if words else digest
+        fields["output"] = f"{words[0]} {digest}" if words else digest
     return fields
 
 

@@ -51,13 +51,16 @@ def plain(value: object, depth: int = 0) -> object:
     return f"<{type(value).__name__}>"
 
 
+def as_text(content: object) -> str:
+    try:
+        return content if isinstance(content, str) else json.dumps(content, default=str, ensure_ascii=False)
+    except (TypeError, ValueError):
+        return str(content)
+
+
 def fingerprint(content: object) -> tuple[str, int]:
     """A keyed digest to write in place of content, and the size of that content."""
-    try:
-        text = content if isinstance(content, str) else json.dumps(content, default=str, ensure_ascii=False)
-    except (TypeError, ValueError):
-        text = str(content)
-    data = text.encode(errors="replace")
+    data = as_text(content).encode(errors="replace")
     # In hexadecimal, the loop detector would take it for an id, and all results for the same.
     digest = base64.urlsafe_b64encode(hmac.digest(digest_key(), data, "sha256")).decode().rstrip("=")
     return f"hmac:{digest}", len(data)
