@@ -1,6 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
+import { acceptInBaseline } from '../../api/baseline.js';
 import { exportRuns, learn } from '../../api/index.js';
 import { project } from '../certify/signer.js';
 import { connect } from '../mcp/client.js';
@@ -109,8 +110,9 @@ it('lets no credential or prose out that a slip put in the place of a name', asy
     '.claude/settings.json': JSON.stringify({ hooks }),
   });
   const paths = ['traces'];
-  await learn({ ...common, paths });
-  await certify({ paths, declared: '.' });
+  const accept = (await learn({ ...common, paths })).unresolved.map(({ name }) => name);
+  for (const subject of accept) await acceptInBaseline({ ...common, subject });
+  await certify({ paths, declared: '.', accept });
   const server = await connect(common.cwd);
   const outputs = [
     await exportRuns({ ...common, paths }),

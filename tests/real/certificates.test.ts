@@ -124,7 +124,7 @@ it('exchanges envelopes with securesystemslib', () => {
   cli('certify --key k --name équipe -o cert.json', RUN);
   expect(runIn(cwd, [python, '-c', DSSE])).toEqual({
     status: 0,
-    stdout: 'urn:agent-certify:topology:v1\n',
+    stdout: 'urn:agent-certify:topology:v2\n',
     stderr: '',
   });
   expect(cli('verify --public-key k.pub --cert theirs.json', RUN).status).toBe(0);
