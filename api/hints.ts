@@ -105,7 +105,8 @@ export function withHints<Result>(result: Result, given: Invocation): Result {
     if (typeof value !== 'object' || value === null || seen.has(value)) continue;
     seen.add(value);
     const isCode = 'style' in value && value.style === 'code';
-    for (const [key, member] of Object.entries(value)) {
+    // A getter is left alone, since it stands for work that few reports need.
+    for (const [key, { value: member }] of Object.entries(Object.getOwnPropertyDescriptors(value))) {
       if (typeof member === 'object') pending.push(member);
       else if (
         typeof member === 'string' &&

@@ -19,7 +19,6 @@ import { unreadFindings } from '../src/trace/unread.js';
 import { readBaseline, requireBaseline } from './baseline-file.js';
 import { type CommonOptions, type Context, createContext } from './context.js';
 import { loadDeclared, reduceRunsBeside } from './declared.js';
-import { withHints } from './hints.js';
 import { guardOutput } from './output.js';
 import { type PolicyChoice, requirePolicy } from './policy-file.js';
 import { toVerdict } from './reducers.js';
@@ -54,7 +53,7 @@ export async function checkPolicy(options: PolicyCheckOptions = {}): Promise<Pol
     runs: found.runs.map(({ id, format }) => ({ id, format })),
     declaredFiles: granted?.files ?? [],
     ...outcome,
-    findings: withHints(mergeFindings([...outcome.findings, ...unreadFindings(unread)]), options),
+    findings: mergeFindings([...outcome.findings, ...unreadFindings(unread)]),
     unread,
     warnings,
     uncheckedPrograms: sortedUnique(verdicts.flatMap(({ uncheckedPrograms }) => uncheckedPrograms)),

@@ -11,7 +11,6 @@ import { type BaselineChoice, findBaseline, hasBaseline } from './baseline-file.
 import { createContext } from './context.js';
 import { loadDeclared, reduceRunsBeside } from './declared.js';
 import { healthSettings } from './diagnose.js';
-import { withHints } from './hints.js';
 import { findPolicy, type PolicyChoice } from './policy-file.js';
 import { toDeclaredUse, toFootprint, toHealth, toSummary, toSynopsis, toVerdict } from './reducers.js';
 import { describeClient, type RunSelection, reduceRuns, skippedRecords } from './runs.js';
@@ -79,7 +78,7 @@ export async function scanWithPicture(options: ScanOptions): Promise<Pictured<Sc
       { scan: result, analysis, drift },
       { runs, synopses, instances },
     );
-  return { ...withHints(result, options), picture };
+  return { ...result, picture };
 }
 
 /** The most recently active first. */

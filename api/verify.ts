@@ -26,7 +26,7 @@ import { shellWord } from '../src/trace/wording.js';
 import { type FailOn, failOnLevel } from './config.js';
 import { type Context, machineFor } from './context.js';
 import { loadDeclared } from './declared.js';
-import { allowUnread, runWords, withHints } from './hints.js';
+import { allowUnread, runWords } from './hints.js';
 import { toFootprint, toVerdict } from './reducers.js';
 import { type RunSelection, reduceRuns } from './runs.js';
 import { loadTrust, readTrusted, summaryOf, type TrustOptions } from './trust.js';
@@ -111,7 +111,7 @@ export async function verify(options: VerifyOptions = {}): Promise<Pictured<Veri
     declaredFiles: granted?.files ?? [],
     ...runs,
     unread,
-    findings: withHints(findings, options),
+    findings,
     picture: async () => (await import('./picture.js')).pictureOfRuns(context, found?.runs ?? [], drift),
   };
 }

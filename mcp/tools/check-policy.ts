@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { withHints } from '../../api/hints.js';
 import { checkPolicy, requireAnswer } from '../../api/policy.js';
 import { policyVerdict, programsSentences, ruleNotes } from '../../policy/report.js';
 import { chooseRuns, optionalPath, pathArgument, SELECTION, used } from '../selection.js';
@@ -28,7 +29,7 @@ export const checkPolicyTool = defineTool({
   async run(args, call) {
     const policy = optionalPath(call, args.policy);
     const { selection, used } = await chooseRuns(call, args);
-    const result = await checkPolicy({ ...selection, policy });
+    const result = withHints(await checkPolicy({ ...selection, policy }), { ...selection, policy });
     requireAnswer(result);
     const { rules, uncheckedPrograms } = result;
     const summary = [policyVerdict(result), ...programsSentences(uncheckedPrograms)].join('. ');

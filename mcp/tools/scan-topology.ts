@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { withHints } from '../../api/hints.js';
 import { scan } from '../../api/scan.js';
 import { gapSentences } from '../../src/report/documents/gaps.js';
 import { verdict } from '../../src/report/documents/scan.js';
@@ -49,7 +50,8 @@ export const scanTopologyTool = defineTool({
   },
   async run(args, call) {
     const { selection, used } = await chooseRuns(call, args);
-    const result = await scan({ ...selection, instances: args.instances });
+    const options = { ...selection, instances: args.instances };
+    const result = withHints(await scan(options), options);
     const notChecked = gapSentences(result.gaps);
     return { used, summary: verdict(result), ...result, ...result.graph, ...result.structure, notChecked };
   },

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { withHints } from '../../api/hints.js';
 import { verify } from '../../api/verify.js';
 import { CERTIFIED_PARTS } from '../../certify/result.js';
 import { findingsTally } from '../../src/report/findings.js';
@@ -38,7 +39,10 @@ export const verifyCertificateTool = defineTool({
         ? await chooseRuns(call, args)
         : { selection: call.options, used: 'No runs.' };
     const { publicKeys, allowUnread } = call.settings;
-    const result = await verify({ ...selection, ...files, only, publicKeys, allowUnread });
+    const result = withHints(await verify({ ...selection, ...files, only, publicKeys, allowUnread }), {
+      ...selection,
+      ...files,
+    });
     const tally = findingsTally(result.findings) ?? 'no warnings';
     const summary = result.passed ? `Passed: ${tally}.` : `Failed: ${tally}. ${APPROVAL_NOTE}`;
     return { ...result, used, summary };

@@ -17,7 +17,7 @@ const BRIEF = { lines: 12, resultLines: 3, characters: 1000, otherCharacters: 20
 const ESCAPES = /\p{Cc}(?<![\t\n\r])\[[\d;?]*[A-Za-z]/gu;
 
 /** Hidden characters go first, since one could split a token. A lone carriage return would hide what came before it. */
-export function safeText(text: string): string {
+function safeText(text: string): string {
   return maskCredentials(printable(text.replace(ESCAPES, '').replace(/\r\n?/g, '\n'), '\n\t', ''));
 }
 

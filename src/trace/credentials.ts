@@ -12,13 +12,21 @@ export const CREDENTIAL_ADDRESS =
 
 /** In any letter case, because a host has lost its own. */
 const ISSUED_TOKEN =
-  /(?:^|[^a-z0-9])(?:(?:gh[pousr]_|github_pat_|gl(?:pat|rt|dt)-|[srp]k_(?:live|test)_|sk-(?:ant-|proj-)|xox[a-z]-|xapp-\d|aiza|ya29\.|pypi-age|do[opr]_v1_|shp(?:at|ss)_|hv[sb]\.|lin_api_|dckr_pat_|whsec_|age-secret-key-|eyj)[\w-]{12}|sk-[a-z\d]{1,12}-(?:v\d-)?(?=[a-z]*\d)[a-z\d]{16}|(?:sk-|npm_|hf_|gsk_|xai-|ntn_)(?=[a-z]*\d|[a-z]{20})[a-z0-9]{16}|sg\.[\w-]{22}\.[\w-]{20}|a[ks]ia[a-z2-7]{16}(?![a-z0-9]))/i;
+  /(?:^|[^a-z0-9])(?:(?:gh[pousr]_|github_pat_|gl(?:pat|rt|dt)-|[srp]k_(?:live|test)_|sk-(?:ant-|proj-)|xox[a-z]-|xapp-\d|aiza|ya29\.|pypi-age|do[opr]_v1_|shp(?:at|ss)_|hv[sb]\.|lin_api_|dckr_pat_|whsec_|age-secret-key-|eyj)[\w-]{12}|(?:sk-|npm_|hf_|gsk_|xai-|ntn_)(?=[a-z]*\d|[a-z]{28})[a-z0-9]{16}|sg\.[\w-]{22}\.[\w-]{20}|a[ks]ia[a-z2-7]{16}(?![a-z0-9]))/i;
 const SECRET_NAME =
   /(?:pass(?:word|wd|phrase)|secret|token|(?:api|access|secret|private)[_-]?key|sshpass|_pwd|(?:^|[_.-])(?:pass|pw|pin|auth|authorization|bearer))(?:_?\d+)?$/i;
 
 /** Whether it holds a token with the prefix of a well-known issuer. */
 export function holdsToken(text: string): boolean {
   return text.length >= 16 && ISSUED_TOKEN.test(text);
+}
+
+/** Like `holdsToken`, but a prefix is enough. For where a wrong yes costs less than a wrong no. */
+export function mayHoldToken(text: string): boolean {
+  return (
+    holdsToken(text) ||
+    /\b(?:sk-[\w-]{16}|xai-\w{16}|AKIA[A-Z\d]{16}|[sr]k_live_|github_pat_|glpat-|xox[abpr]-)/.test(text)
+  );
 }
 
 /** Whether a variable, option or key of this name holds a credential, and not the path or address of one. */

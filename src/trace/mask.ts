@@ -1,6 +1,6 @@
 /** Takes the credentials out of a command or any other text, and leaves the rest readable. */
 
-import { CREDENTIAL_ADDRESS, holdsToken, MASK, NAME_PARTS, nameStanding } from './credentials.js';
+import { CREDENTIAL_ADDRESS, MASK, mayHoldToken, NAME_PARTS, nameStanding } from './credentials.js';
 import { isBase64Token, looksGenerated } from './plausible.js';
 
 /** In quotes, which may themselves be escaped, as in JSON within a command. A cut-off text may lack the last one. */
@@ -147,7 +147,7 @@ function marked(text: string, sign: RegExp): Stretch[] {
 /** Those that give themselves away wherever they stand: by an issuer's prefix, or as a long random text. */
 function tokensIn(text: string): Stretch[] {
   return [
-    ...[...text.matchAll(WORD)].filter(([word]) => holdsToken(word)),
+    ...[...text.matchAll(WORD)].filter(([word]) => mayHoldToken(word)),
     ...[...text.matchAll(BASE64)].filter(
       ([word]) => /[a-z]/.test(word) && isBase64Token(word) && !isMostlyWords(word),
     ),

@@ -4,7 +4,7 @@ import { extname } from 'node:path';
 import { parse as parseJsonc } from 'jsonc-parser';
 import { parse as parseToml } from 'smol-toml';
 import { parse as parseYaml } from 'yaml';
-import { CREDENTIAL_ADDRESS, holdsToken } from '../../src/trace/credentials.js';
+import { CREDENTIAL_ADDRESS, mayHoldToken } from '../../src/trace/credentials.js';
 
 /** A value that is no list or map, with the keys and positions that lead to it. */
 export interface SettingValue {
@@ -34,7 +34,7 @@ const signsWith = (value: string): RegExp[] => [
 const SIGNS = { settings: signsWith(VALUE), prose: signsWith(LITERAL) };
 
 export function holdsSecret(text: string, kind: keyof typeof SIGNS = 'settings'): boolean {
-  return holdsToken(text) || SIGNS[kind].some((sign) => sign.test(text));
+  return mayHoldToken(text) || SIGNS[kind].some((sign) => sign.test(text));
 }
 
 /** The keys under which clients take environment variables, headers and query parameters. */

@@ -55,9 +55,9 @@ describe('a name', () => {
 
   it('names a run that ended on an error before any call', async () => {
     const input = `${JSON.stringify({ type: 'thread.started', thread_id: 'early' })}\n{"type":"turn.started"}\n{"type":"turn.failed"}\n`;
-    expect((await cli(['show', 'failed_run', 'a.jsonl'], { cwd: scratch({ 'a.jsonl': input }) })).stdout).toContain(
-      'Ended on an error before any call: early (a.jsonl).',
-    );
+    expect(
+      (await cli(['show', 'failed_run', 'a.jsonl'], { cwd: scratch({ 'a.jsonl': input }) })).stdout,
+    ).toContain('Ended on an error before any call: early (a.jsonl).');
   });
 
   it.each([
