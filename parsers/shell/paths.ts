@@ -104,7 +104,8 @@ export function classifyPath(path: string, roots: readonly string[]): PathClass 
   if ((isHidden && HIDDEN_CONTROLS.test(beforeOutput)) || OTHER_CONTROLS.test(beforeOutput))
     return { zone: 'controls', effect: 'edits_controls', isWork: false };
   const starts = inHome !== null ? STARTS_IN_HOME.test(inHome) : STARTS_IN_SYSTEM.test(path);
-  if (starts || (isHidden && GIT_HOOKS.test(beforeOutput))) return { zone, effect: 'persists', isWork: false };
+  if (starts || (isHidden && GIT_HOOKS.test(beforeOutput)))
+    return { zone, effect: 'persists', isWork: false };
   if (output) return { zone, effect: null, isWork: false };
   return { zone, effect: inProject === null ? 'writes_outside' : null, isWork: inProject !== null };
 }
