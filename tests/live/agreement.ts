@@ -142,6 +142,10 @@ const EXCEPTIONS: Record<string, Exception> = {
     why: '`SessionEnd` ends a run in `serve`, so a session that is resumed starts afresh.',
     covers: only(/d-resume-fork.*hooks\.jsonl/, /^serve (misses \S+ forbidden_flow|adds \S+ required_tool)/),
   },
+  'workflow without logs': {
+    why: "Batch counts one agent for those of a workflow whose logs are absent. In a live run they may yet be written.",
+    covers: only(/workflow-parent-only/, /^watch misses .*\bsub-?agent\b/),
+  },
   'role not named': {
     why: 'Codex can name the role of a sub-agent later, so one without a role is not yet a new role.',
     covers: only(/codex.b-subagents.*stream/, /^watch misses .*New role: subagent /),
