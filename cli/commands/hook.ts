@@ -1,6 +1,7 @@
 import { fileURLToPath } from 'node:url';
 import type { Command } from 'commander';
-import type { Choices, Target } from '../../live/hook/install.js';
+import type { Target } from '../../live/hook/entries.js';
+import type { Choices } from '../../live/hook/install.js';
 import { thisMachine } from '../../src/system/machine.js';
 import { type CliCommand, command } from '../flags.js';
 import { printNotice } from '../terminal.js';

@@ -1,31 +1,20 @@
-import { isUtf8 } from 'node:buffer';
-import { readFileSync } from 'node:fs';
-import { join, relative, resolve } from 'node:path';
-import { forEachChild, parse, type SyntaxNode } from 'unbash';
+import { relative, resolve } from 'node:path';
 import { refuseLeavingLinks } from '../../api/output.js';
 import { asObject, parseJson } from '../../parsers/read/json.js';
 import { whyIgnored } from '../../parsers/sources/claude-code/settings-check.js';
 import { updateFile } from '../../src/system/atomic.js';
-import { displayPath, isInside, type Machine } from '../../src/system/machine.js';
+import { displayPath, isInside } from '../../src/system/machine.js';
 import { findProject } from '../../src/system/project.js';
-import { readStateFile } from '../../src/system/state-file.js';
 import { AgentCertifyError } from '../../src/trace/errors.js';
 import { shellWord } from '../../src/trace/wording.js';
-import type { Client } from './clients.js';
 import { compile } from './compile.js';
-import { type HookFlags, isGuard, parseFlags, wordsOf } from './flags.js';
+import { entryIn, pathOf, recogniser, settingsOf, type Target } from './entries.js';
+import { type HookFlags, isGuard, wordsOf } from './flags.js';
 import { endpointOf } from './forward.js';
 import { forgetPolicy, rememberPolicy, unenforcedNotice } from './rules.js';
 import { logPath } from './run-file.js';
 import { commandsOf, edit, hooksIn, readSettings, refusal, type Settings, setHooks } from './settings.js';
-
-export interface Target {
-  machine: Machine;
-  client: Client['name'];
-  scope: (typeof SCOPES)[number];
-  /** The script of this very command. */
-  program: string;
-}
+import { SETUPS } from './setups.js';
 
 /** `false` takes back what an earlier install chose. What is left out stays. */
 export type Choices = { [Name in keyof HookFlags]: HookFlags[Name] | false };
@@ -34,15 +23,6 @@ export interface Change {
   file: string;
   changed: boolean;
 }
-
-/** Not StopFailure: Claude Code before 2.1.78 would ignore the whole settings file for it, deny rules included. */
-const EVENTS = {
-  'claude-code': 'PreToolUse PostToolUse PostToolUseFailure SubagentStart SubagentStop UserPromptSubmit Stop',
-  cursor:
-    'preToolUse postToolUse postToolUseFailure beforeMCPExecution afterMCPExecution subagentStart subagentStop beforeSubmitPrompt',
-};
-const SCOPES = ['local', 'project', 'user'] as const;
-const BYTE_ORDER_MARK = '\ufeff';
 
 /** A policy with a mistake in it is refused now, and not at the agent's first call. */
 export async function install(target: Target, choices: Choices): Promise<Change & { notices: string[] }> {
@@ -84,9 +64,7 @@ export async function install(target: Target, choices: Choices): Promise<Change 
 /** The earlier install's flags under the new choices, with absolute paths. */
 function flagsFor(target: Target, choices: Choices): HookFlags {
   const { cwd } = target.machine;
-  const gate = target.client === 'cursor' ? 'preToolUse' : 'PreToolUse';
-  const commands = commandsOf(settingsOf(target), gate, recogniser(target));
-  const earlier = parseFlags(commands.flatMap(argumentsOf)).flags;
+  const earlier = entryIn(target)?.flags ?? {};
   const path = (name: 'policy' | 'config'): string | undefined => {
     const [chosen, kept] = [choices[name], earlier[name]];
     if (chosen === undefined) return kept && resolve(findProject(cwd).root, kept);
@@ -101,24 +79,11 @@ function flagsFor(target: Target, choices: Choices): HookFlags {
   };
 }
 
-/** The words after `hook`. */
-function argumentsOf(line: string): string[] {
-  const simple = (node: SyntaxNode): string[] => {
-    const words: string[] = [];
-    if (node.type === 'Command')
-      return node.suffix.flatMap((word) => (word.type === 'Word' ? word.value : []));
-    forEachChild(node, (child) => void words.push(...simple(child)));
-    return words;
-  };
-  const words = simple(parse(line));
-  return words.slice(words.indexOf('hook') + 1);
-}
-
 function entriesFor(target: Target, flags: HookFlags, settings: Settings): Map<string, object> {
   const command = commandLine(target, flags);
   const hasStopFailure = commandsOf(settings, 'StopFailure', recogniser(target)).length > 0;
   const events = [
-    ...EVENTS[target.client].split(' '),
+    ...SETUPS[target.client].events,
     ...(flags.url ? ['PreCompact'] : []),
     ...(hasStopFailure ? ['StopFailure'] : []),
   ];
@@ -135,7 +100,9 @@ function checkTakesEffect(target: Target, original: Settings): void {
   const reason = whyIgnored(original.text);
   if (reason) throw refusal(original.file, `: ${reason}`);
   // The first file that has the key decides. The user's hook is for other projects too.
-  for (const scope of target.scope === 'user' ? SCOPES.slice(-1) : SCOPES) {
+  for (const scope of target.scope === 'user'
+    ? (['user'] as const)
+    : (['local', 'project', 'user'] as const)) {
     const { file, text } = settingsOf({ ...target, scope });
     const { disableAllHooks } = asObject(parseJson(text));
     if (disableAllHooks === false) return;
@@ -155,17 +122,6 @@ export function uninstall(target: Target): Promise<Change> {
   });
 }
 
-/** Cursor has no uncommitted file, so its `local` differs from `project` only in the command. */
-function settingsPath({ machine, client, scope }: Target): string {
-  const folder = scope === 'user' ? machine.home : findProject(machine.cwd).root;
-  if (client === 'cursor') return join(folder, '.cursor', 'hooks.json');
-  const moved = scope === 'user' && machine.env.CLAUDE_CONFIG_DIR;
-  return resolve(
-    moved || join(folder, '.claude'),
-    scope === 'local' ? 'settings.local.json' : 'settings.json',
-  );
-}
-
 /** A file that is shared cannot name this machine's paths. Any other must not depend on the client's PATH. */
 function commandLine({ machine, scope, program }: Target, flags: HookFlags): string {
   if (scope !== 'project')
@@ -177,28 +133,12 @@ function commandLine({ machine, scope, program }: Target, flags: HookFlags): str
   return ['agent-certify', 'hook', ...wordsOf({ ...flags, policy, config })].map(shellWord).join(' ');
 }
 
-function recogniser({ program }: Target): (command: unknown) => boolean {
-  const anywhere = /(^|[\s/\\'"])agent-certify(@[\w.-]+|[/\\]dist[/\\](bin\.cjs|cli\.js))?['"]? hook( |$)/;
-  return (command) =>
-    typeof command === 'string' && (anywhere.test(command) || command.includes(`${shellWord(program)} hook`));
-}
-
-function settingsOf(target: Target): Settings & { mark: string } {
-  const path = settingsPath(target);
-  const whole = readStateFile(path) ?? '';
-  const mark = whole.startsWith(BYTE_ORDER_MARK) ? BYTE_ORDER_MARK : '';
-  const text = whole.trim() === '' ? '{}\n' : whole.slice(mark.length);
-  const file = displayPath(target.machine, path);
-  if (whole !== '' && !isUtf8(readFileSync(path))) throw refusal(file, ' is not UTF-8');
-  return { file, text, mark };
-}
-
 async function changeSettings(target: Target, change: (settings: Settings) => Settings): Promise<Change> {
   const { file, text } = settingsOf(target);
   if (change({ file, text }).text === text) return { file, changed: false };
   // A user's own settings are often a link into a repository of dotfiles.
-  if (target.scope !== 'user') refuseLeavingLinks(target.machine, settingsPath(target));
-  await updateFile(settingsPath(target), (write) => {
+  if (target.scope !== 'user') refuseLeavingLinks(target.machine, pathOf(target));
+  await updateFile(pathOf(target), (write) => {
     const now = settingsOf(target);
     return write(now.mark + change({ file, text: now.text }).text);
   });

@@ -1,0 +1,69 @@
+/** Finds the hook's own entries in a client's settings. */
+
+import { isUtf8 } from 'node:buffer';
+import { readFileSync } from 'node:fs';
+import { forEachChild, parse, type SyntaxNode } from 'unbash';
+import { displayPath, type Machine } from '../../src/system/machine.js';
+import { findProject } from '../../src/system/project.js';
+import { readStateFile } from '../../src/system/state-file.js';
+import { shellWord } from '../../src/trace/wording.js';
+import { type HookFlags, parseFlags } from './flags.js';
+import { commandsOf, refusal, type Settings } from './settings.js';
+import { type ClientName, type Scope, SETUPS, settingsPath } from './setups.js';
+
+export interface Target {
+  machine: Machine;
+  client: ClientName;
+  scope: Scope;
+  /** The script of this very command. */
+  program: string;
+}
+
+export interface Entry {
+  /** As the settings have it. */
+  command: string;
+  /** Relative paths in them start at the project's root. */
+  flags: HookFlags;
+}
+
+const BYTE_ORDER_MARK = '\ufeff';
+
+export function pathOf({ machine, client, scope }: Target): string {
+  return settingsPath(machine, findProject(machine.cwd).root, client, scope);
+}
+
+/** Our entry for the event before each call, or null. Throws for a file that cannot be read as settings. */
+export function entryIn(target: Target): Entry | null {
+  const commands = commandsOf(settingsOf(target), SETUPS[target.client].events[0], recogniser(target));
+  const [command] = commands;
+  return command === undefined ? null : { command, flags: parseFlags(commands.flatMap(argumentsOf)).flags };
+}
+
+/** The words after `hook`. */
+function argumentsOf(line: string): string[] {
+  const simple = (node: SyntaxNode): string[] => {
+    const words: string[] = [];
+    if (node.type === 'Command')
+      return node.suffix.flatMap((word) => (word.type === 'Word' ? word.value : []));
+    forEachChild(node, (child) => void words.push(...simple(child)));
+    return words;
+  };
+  const words = simple(parse(line));
+  return words.slice(words.indexOf('hook') + 1);
+}
+
+export function recogniser({ program }: Target): (command: unknown) => boolean {
+  const anywhere = /(^|[\s/\\'"])agent-certify(@[\w.-]+|[/\\]dist[/\\](bin\.cjs|cli\.js))?['"]? hook( |$)/;
+  return (command) =>
+    typeof command === 'string' && (anywhere.test(command) || command.includes(`${shellWord(program)} hook`));
+}
+
+export function settingsOf(target: Target): Settings & { mark: string } {
+  const path = pathOf(target);
+  const whole = readStateFile(path) ?? '';
+  const mark = whole.startsWith(BYTE_ORDER_MARK) ? BYTE_ORDER_MARK : '';
+  const text = whole.trim() === '' ? '{}\n' : whole.slice(mark.length);
+  const file = displayPath(target.machine, path);
+  if (whole !== '' && !isUtf8(readFileSync(path))) throw refusal(file, ' is not UTF-8');
+  return { file, text, mark };
+}
