@@ -7,5 +7,6 @@ if (isBundled(args)) {
   process.getBuiltinModule('node:module').createRequire(import.meta.url)('./bin.cjs');
 } else {
   const { main } = await import('./program.js');
-  await main(args);
+  if (args.length > 0 || process.stdin.isTTY) await main(args);
+  else await (await import('./mcp-opening.js')).serveOrHelp(main);
 }

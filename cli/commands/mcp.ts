@@ -23,7 +23,7 @@ export function mcpCommand(): Command {
       collect,
     )
     .withConfig()
-    .addHelpText('after', '\nExample:\n  $ claude mcp add agent-certify -- agent-certify mcp')
+    .addHelpText('after', '\nExample:\n  $ claude mcp add agent-certify agent-certify')
     .action(async ({ root = [], publicKey = [], allowWrite = false, key, config, allowUnread }: McpFlags) => {
       const { requireUsableKeys } = await import('../../api/trust.js');
       const { serveMcp } = await import('../../mcp/server.js');

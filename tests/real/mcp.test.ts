@@ -1,13 +1,22 @@
 import { readdirSync } from 'node:fs';
+import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { logFolder } from '../mcp/client.js';
-import { CLI } from '../support/cli.js';
+import { CLI, ROOT } from '../support/cli.js';
 import { claudeProject, delegate } from './support/claude.js';
 
 const summary = { name: 'mcp__agent-certify__topology_summary', input: {} };
 const TOOLS = ['Agent', 'Bash', 'mcp__agent-certify'];
 
 describe('the MCP server in Claude Code', () => {
+  it('connects and answers when it is added as the bare command', async () => {
+    const { model, claude, play } = await claudeProject({ main: [summary] });
+    await claude('mcp', 'add', 'agent-certify', join(ROOT, 'dist/bin.cjs'));
+    expect((await claude('mcp', 'list')).stdout).toMatch(/^agent-certify: .* Connected$/m);
+    await play('main', TOOLS);
+    expect(model.results()).toMatchObject([{ text: expect.stringContaining('your own') }]);
+  });
+
   it('connects, and tells an agent and its sub-agent about their own run, also after --continue', async () => {
     const { project, home, model, claude, play } = await claudeProject({
       main: [delegate('general-purpose', 'sub'), summary],
