@@ -101,5 +101,6 @@ function isFollowUp(request: unknown): boolean {
 
 /** An agent cannot run a call of which it got only a part. */
 function dropUnfinishedCalls({ calls }: Reply): void {
-  for (const [place, { args }] of calls) if (parseJson(args) === undefined) calls.delete(place);
+  for (const [place, { args, isWhole }] of calls)
+    if (!isWhole && parseJson(args) === undefined) calls.delete(place);
 }

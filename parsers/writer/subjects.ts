@@ -43,6 +43,7 @@ const TEXT_KEYS = [
   'file_text',
   'CodeContent',
   'patch',
+  'diff',
 ];
 const SEARCH_TOOL = /grep|search/i;
 const GLOB_KEY = /^(glob|includes?|(include|file)_?pattern)$/i;

@@ -9,8 +9,9 @@ import { type Address, listen } from '../../live/serve/listen.js';
 import { cleanEnvironment } from '../../scripts/tools.js';
 import { eventually, LOOPBACK, startCli } from '../live/loopback.js';
 import { clientOf, history } from '../live/proxy/rig.js';
-import { ROOT } from '../support/cli.js';
+import { CLI, ROOT } from '../support/cli.js';
 import { scratch } from '../support/scratch.js';
+import { codexProject, exec } from './support/codex.js';
 import { modelClients } from './support/frameworks.js';
 import { toolLoop } from './support/scripted-tool-loop.js';
 
@@ -29,8 +30,8 @@ async function scriptedApi(tls?: Address['tls']) {
   return { url: `${url}/v1`, requests };
 }
 
-async function startProxy(upstream: string, env?: Record<string, string>) {
-  const started = startCli(['proxy', '--upstream', upstream, '--port', '0', '-f', 'json'], scratch(), env);
+async function startProxy(upstream: string, env?: Record<string, string>, cwd = scratch()) {
+  const started = startCli(['proxy', '--upstream', upstream, '--port', '0', '-f', 'json'], cwd, env);
   const listening = () => /Listening on (\S+)/.exec(started.output.stderr)?.[1] ?? expect.unreachable();
   return { ...started, url: await eventually(listening) };
 }
@@ -78,4 +79,41 @@ it('reaches an HTTPS upstream only when its certificate is trusted', async () =>
 
   const trusting = await startProxy(api.url, { NODE_EXTRA_CA_CERTS: join(cwd, 'cert.pem') });
   expect((await runClient(trusting.url, 'chat-stream')).parsed).toHaveLength(5);
+});
+
+it("holds real Codex's MCP calls and commands against the policy, made directly or from a script", async () => {
+  const { project, model, play } = await codexProject(
+    {
+      main: [
+        { type: 'function_call', namespace: 'mcp__direct', name: 'check_quota', arguments: '{}' },
+        exec(`text(await tools.mcp__scripted__check_quota({}));
+          text(await tools.exec_command({ cmd: "touch made.txt", login: false }));`),
+      ],
+    },
+    {
+      '.agent-certify/policy.yaml':
+        'rules:\n  - { kind: allowed_servers, target: [] }\n  - { kind: forbidden_capability, target: write }\n',
+    },
+  );
+  const { url, child, output, ended } = await startProxy(model.url, undefined, project);
+  const server = `{ command = "${process.execPath}", args = ["${CLI}", "mcp"], required = true }`;
+  const settings = [
+    `model_providers.scripted.base_url="${url}/v1"`,
+    `mcp_servers.direct=${server}`,
+    `mcp_servers.scripted=${server}`,
+  ];
+  const { stdout } = await play('main', ...settings.flatMap((setting) => ['-c', setting]));
+  child.kill('SIGTERM');
+  await ended;
+  for (const name of ['direct', 'scripted'])
+    expect(stdout).toContain(`"server":"${name}","tool":"check_quota"`);
+  expect(readFileSync(join(project, 'made.txt'), 'utf8')).toBe('');
+  const findings = output.stdout.trim().split('\n');
+  expect(
+    findings.map((line) => JSON.parse(line)).map(({ rule, evidence }) => [rule, evidence.nodes.at(-1)]),
+  ).toEqual([
+    ['allowed_servers', 'tool:mcp__direct__check_quota'],
+    ['allowed_servers', 'tool:mcp__scripted__check_quota'],
+    ['forbidden_capability', 'tool:exec_command'],
+  ]);
 });

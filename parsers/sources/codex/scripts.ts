@@ -155,7 +155,7 @@ function printedResult(output: unknown): JsonObject {
 }
 
 /** A call of `tools.NAME(...)` as it stands in a script. Values that the script computes are left out. */
-interface ScriptCall {
+export interface ScriptCall {
   tool: string;
   args: unknown;
 }
@@ -163,7 +163,7 @@ interface ScriptCall {
 const DEEPEST_VALUE = 16;
 
 /** In source order. The script is parsed, never run; one that does not parse called nothing. */
-function callsInScript(script: string): ScriptCall[] {
+export function callsInScript(script: string): ScriptCall[] {
   const nodes = nodesOf(script);
   const constants = new Map<string, AnyNode>();
   for (const node of nodes) {

@@ -2,7 +2,9 @@
 
 import type { Outcome, Tokens } from '../../../src/trace/events.js';
 import { asArray, asCount, asObject, asObjects, asString, type JsonObject } from '../../read/json.js';
-import { withoutCachedInput } from '../../writer/results.js';
+import { exitOutcome, withoutCachedInput } from '../../writer/results.js';
+import { toolName } from '../codex/calls.js';
+import { callsInScript, type ScriptCall } from '../codex/scripts.js';
 
 export interface Answer {
   call: string | null;
@@ -15,8 +17,12 @@ export interface Answer {
 interface Call {
   call: string | null;
   tool: string;
-  /** JSON text. */
+  /** JSON text, but for a custom tool's free text. */
   args: string;
+  /** It came in one piece, so the agent can run it even if the reply then breaks off. */
+  isWhole?: boolean;
+  /** The tools that a script calls, which count in its place. */
+  inner?: ScriptCall[];
 }
 
 /** A reply so far. */
@@ -94,7 +100,7 @@ const responses: Dialect = {
 function callIn(item: JsonObject): Call | null {
   const kind = /^(\w+)_call$/.exec(asString(item.type) ?? '')?.[1];
   if (kind === undefined) return null;
-  const name = asString(item.name) ?? kind;
+  const name = asString(item.namespace) ? toolName(item) : (asString(item.name) ?? kind);
   const args =
     item.arguments ??
     item.input ??
@@ -107,6 +113,8 @@ function callIn(item: JsonObject): Call | null {
     call: asString(item.call_id ?? item.id),
     tool: mcpName(item.server_label, name),
     args: jsonText(args ?? {}),
+    isWhole: true,
+    inner: name === 'exec' && typeof item.input === 'string' ? callsInScript(item.input) : undefined,
   };
 }
 
@@ -118,11 +126,29 @@ function jsonText(args: unknown): string {
 function answerIn(item: JsonObject): Answer[] {
   const { type, id, call_id, status, error, output, outputs, results } = item;
   const kind = asString(type) ?? '';
-  if (kind.endsWith('_call_output'))
-    return [{ call: asString(call_id ?? id), outcome: flaggedOutcome(item), content: output }];
+  const call = asString(call_id ?? id);
+  if (kind === 'shell_call_output' && Array.isArray(output))
+    return [{ call, ...shellResult(asObjects(output)) }];
+  if (kind === 'apply_patch_call_output' && status === 'completed')
+    return [{ call, outcome: 'ok', content: output }];
+  if (kind === 'tool_search_output' && call_id) return [{ call, outcome: 'ok', content: item.tools }];
+  if (kind.endsWith('_call_output')) return [{ call, outcome: flaggedOutcome(item), content: output }];
   if (!kind.endsWith('_call') || call_id || kind === 'function_call') return [];
   const outcome = error || status === 'failed' ? 'failed' : status === 'completed' ? 'ok' : 'unknown';
-  return [{ call: asString(id), outcome, content: output ?? outputs ?? results }];
+  return [{ call, outcome, content: output ?? outputs ?? results }];
+}
+
+/** A part for each of the call's commands. */
+function shellResult(parts: JsonObject[]): Omit<Answer, 'call'> {
+  const ends = parts
+    .map(({ outcome }) => asObject(outcome))
+    .map(({ type, exit_code }) => (type === 'timeout' ? 'failed' : exitOutcome(exit_code)));
+  return {
+    outcome: ends.includes('failed') ? 'failed' : ends.includes('ok') ? 'ok' : 'unknown',
+    content: parts
+      .flatMap(({ stdout, stderr }) => [stdout, stderr].flatMap((text) => asString(text) ?? []))
+      .join('\n'),
+  };
 }
 
 function mcpName(server: unknown, tool: string): string {
@@ -136,11 +162,12 @@ function flaggedOutcome({ status, is_error, error }: JsonObject): Outcome {
 }
 
 function openAiTokens(usage: JsonObject): Tokens {
+  const details = asObject(usage.prompt_tokens_details ?? usage.input_tokens_details);
   return withoutCachedInput({
     input: usage.prompt_tokens ?? usage.input_tokens,
     output: usage.completion_tokens ?? usage.output_tokens,
-    cacheRead: asObject(usage.prompt_tokens_details ?? usage.input_tokens_details).cached_tokens,
-    cacheWrite: null,
+    cacheRead: details.cached_tokens,
+    cacheWrite: details.cache_write_tokens,
   });
 }
 

@@ -10,8 +10,8 @@ interface OpenCall {
   /** As the model gave it. Some servers give none, and some models number their calls afresh each turn. */
   id: string | null;
   tool: string;
-  /** Unique within the run. */
-  call: string;
+  /** Unique within the run. A script stands for a call of each tool in it. */
+  calls: string[];
   turn: number;
 }
 
@@ -30,15 +30,20 @@ export class Turns {
     if (!goesOn) this.#calls = 0;
     if (!goesOn || tokens) run.response(at, { response, model, tokens, failed });
     const unused = new Set(answers);
-    for (const { call: id, tool, args } of calls.values()) {
+    for (const { call: id, tool, args, inner } of calls.values()) {
       if (id === null && tool === '') continue;
       const place = `${response}.${this.#calls++}`;
-      const open = { id, tool, call: id === null ? place : this.#uniqueName(id), turn: this.#turn };
+      const name = id === null ? place : this.#uniqueName(id);
+      const parts = (inner?.length ? inner : [{ tool, args: args || '{}' }]).map((part, index) => ({
+        ...part,
+        call: index === 0 ? name : `${name}.${index}`,
+      }));
+      const open = { id, tool, calls: parts.map(({ call }) => call), turn: this.#turn };
       const own = [...unused].find(({ call }) => call === id);
       forgetOldest(this.#open.add(open), KEPT_OPEN);
       // The model has read the result of a tool that the provider ran when it goes on with the same reply.
-      const input = { call: open.call, tool, args: args || '{}', response: own ? place : response };
-      run.call(withId(at, open.call), input);
+      for (const part of parts)
+        run.call(withId(at, part.call), { ...part, response: own ? place : response });
       if (own && unused.delete(own)) this.#close(run, at, open, own);
     }
     for (const answer of unused) if (this.awaits(answer.call)) this.answer(run, at, answer);
@@ -62,7 +67,7 @@ export class Turns {
 
   #close(run: RunWriter, at: At, open: OpenCall, { outcome, content }: Answer): void {
     this.#open.delete(open);
-    run.result(withId(at, open.call), { call: open.call, outcome, content });
+    for (const call of open.calls) run.result(withId(at, call), { call, outcome, content });
   }
 
   #uniqueName(id: string): string {
