@@ -10,7 +10,8 @@ import { advance, leavesGap, needsHistory, needsRoles, type Step, type Verdict }
 import { type Answer, type Client, eventsOf } from './clients.js';
 import type { Rules } from './compile.js';
 import { asEventOf, findSpawn, isAboutTopAgent } from './cursor-agents.js';
-import { isGuard } from './flags.js';
+import { isGuard, wordsOf } from './flags.js';
+import { noteRun } from './last-run.js';
 import { loadRules, projectOf, type Surroundings, unenforcedNotice } from './rules.js';
 import {
   gapFile,
@@ -41,6 +42,7 @@ export async function judge(
 ): Promise<Answer & { isBreach: boolean }> {
   const { machine, flags } = surroundings;
   const project = projectOf(machine, client.folder(payload));
+  noteRun(machine, { client: client.name, project: project.root, flags: wordsOf(flags).join(' ') });
   const { rules, fault } = await loadRules(surroundings, project);
   if (!rules.policy && flags.failClosed) throw fault ?? new AgentCertifyError('empty', NO_POLICY);
   const policy = rules.policy ?? { rules: [] };
@@ -169,7 +171,7 @@ function takeNotice(state: RunState, { policy }: Rules): string | undefined {
 }
 
 function logViolations({ machine }: Surroundings, { run }: Setting, { violations, blocking }: Verdict): void {
-  for (const { finding } of violations) {
+  for (const { rule: broken, finding } of violations) {
     const decision = blocking.length > 0 ? 'denied' : 'observed';
     const { id, rule, severity, message, evidence } = finding;
     const { client, project } = run;
@@ -180,6 +182,7 @@ function logViolations({ machine }: Surroundings, { run }: Setting, { violations
       project,
       id,
       rule,
+      title: ruleTitle(broken),
       severity,
       message,
       nodes: evidence.nodes,
