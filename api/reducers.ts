@@ -5,6 +5,7 @@
 
 import type { Reducer } from '../parsers/batch/reduce.js';
 import type { Policy } from '../policy/policy.js';
+import { soughtBy } from '../policy/sought.js';
 import { createRunJudge, type RunVerdict, verdictInputs } from '../policy/verdict.js';
 import { type Footprint, footprintOf } from '../src/baseline/footprint.js';
 import { type TrainingRun, trainingRunOf } from '../src/baseline/learn.js';
@@ -87,11 +88,11 @@ export function toTrainingRun(context: Context): Reducer<TrainingRun> {
 }
 
 export function toVerdict(context: Context, policy: Policy, now: number): Reducer<RunVerdict> {
-  return ofView(
-    context,
-    { name: 'verdict', inputs: verdictInputs(policy, now) },
-    createRunJudge(policy, now),
-  );
+  const inputs = verdictInputs(policy, now);
+  return {
+    ...ofView(context, { name: 'verdict', inputs }, createRunJudge(policy, now)),
+    sought: soughtBy(policy, context),
+  };
 }
 
 export function toDeclaredUse(context: Context, declared: Declared): Reducer<DeclaredUse> {

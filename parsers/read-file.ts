@@ -2,6 +2,7 @@
 
 import { digest } from '../src/trace/digest.js';
 import { AgentCertifyError } from '../src/trace/errors.js';
+import type { Sought } from '../src/trace/patterns.js';
 import { detectDatabaseFormat, detectFormat, type KnownFormat } from './detect.js';
 import { ParserDriver } from './driver.js';
 import { asUtf8, ByteStream } from './read/bytes.js';
@@ -40,6 +41,7 @@ export interface TraceInput {
   chunks: AsyncIterable<Buffer>;
   roots?: ReadonlySet<string>;
   listener?: ContentListener;
+  sought?: Sought;
 }
 
 const ID_CHARACTERS = 16 * 1024;
@@ -77,7 +79,7 @@ function lazyId(head: Buffer): () => string {
 }
 
 function outputOptions(
-  { path, name, roots, listener }: TraceInput,
+  { path, name, roots, listener, sought }: TraceInput,
   idOf: () => string,
   { source, format }: KnownFormat,
 ): OutputOptions {
@@ -89,7 +91,7 @@ function outputOptions(
       return idOf();
     },
   };
-  return { file, client: source.client, format, listener };
+  return { file, client: source.client, format, listener, sought };
 }
 
 function readDatabase(input: TraceInput, idOf: () => string, forced?: KnownFormat): Promise<FileResult> {

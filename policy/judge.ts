@@ -1,9 +1,9 @@
 import type { Action, Instance } from '../src/graph/view.js';
 import { type Finding, findingId } from '../src/trace/finding.js';
 import { exceptionFinder, hasExpired } from './exceptions.js';
-import type { Breach, Check, Exception } from './kind.js';
+import type { Breach, Check, Decision, Exception } from './kind.js';
 import { kindOf } from './kinds.js';
-import { type Rule, ruleTitle } from './policy.js';
+import { decisionOf, type Rule, ruleTitle } from './policy.js';
 import { ROLES, selectors } from './selector.js';
 import { roleOf } from './things.js';
 
@@ -14,6 +14,8 @@ export interface Violation {
   done: string | null;
   /** The exception that excuses it. Such a violation is reported as excepted, and never enforced. */
   exception: Exception | null;
+  /** What the hook does about it. Null if it is excepted, or if its rule only reports. */
+  decision: Decision | null;
   /** The call that broke the rule, if one did. */
   action: Action | null;
   /** The run is over a limit so far. Its end reports that again, with the final count. */
@@ -47,6 +49,7 @@ export function judgeOf(rule: Rule, now: number): Judge {
           finding: { id, ...finding, runs },
           done: breach.done ? findingOf(rule, { ...breach, message: breach.done }, expired).message : null,
           exception,
+          decision: exception ? null : decisionOf(rule),
           action,
           provisional: breach.provisional ?? false,
         };
@@ -60,10 +63,19 @@ function findingOf(rule: Rule, breach: Breach, expired: Exception | undefined): 
   return {
     rule: rule.kind,
     severity: rule.severity,
-    message: [own, message, expired && `Its exception expired on ${expired.expires}.`]
+    message: [
+      own,
+      rule.action === 'ask' ? asAsking(message) : message,
+      expired && `Its exception expired on ${expired.expires}.`,
+    ]
       .filter(Boolean)
       .join(' '),
     evidence: { ...evidence, details: { ...evidence.details, policyRule: ruleTitle(rule) } },
     hint,
   };
+}
+
+/** The rules word their breaches as forbidden. */
+function asAsking(message: string): string {
+  return message.replace(/(.*)the policy forbids/, '$1the policy asks a person about');
 }

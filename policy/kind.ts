@@ -1,13 +1,15 @@
 /** The contract of a file in rules/, and the parts that several rules build their breaches from. */
 
-import type { Control } from '../src/graph/controls.js';
+import type { ToolSettings } from '../src/graph/capabilities.js';
 import type { Classifier } from '../src/graph/classify.js';
+import type { Control } from '../src/graph/controls.js';
 import type { Structure } from '../src/graph/structure.js';
 import type { Action, Instance, Link } from '../src/graph/view.js';
 import type { Influence } from '../src/scan/influence.js';
 import type { Event } from '../src/trace/events.js';
 import { type Evidence, type Location, locationOf, type Severity } from '../src/trace/finding.js';
 import type { Carrier, FlowKind } from '../src/trace/flows.js';
+import type { Pattern } from '../src/trace/patterns.js';
 import type { Aspect, RunInfo } from '../src/trace/run.js';
 import { anyMatch, ends, NODES_OR_CAPABILITIES, type Selector, selectors } from './selector.js';
 import type { TargetForm } from './targets.js';
@@ -29,11 +31,17 @@ export interface ObservedTerms {
   outside?: true;
 }
 
+/** What the hook does about a call that breaks a rule. */
+export const DECISIONS = ['deny', 'ask'] as const;
+export type Decision = (typeof DECISIONS)[number];
+
 /** What a policy says of one rule, besides its kind. */
 export interface Terms {
   /** A limit, or else names and `A -> B` pairs. */
   target: number | string[];
   severity: Severity;
+  /** As written. `decisionOf` says what holds. */
+  action?: Decision;
   id?: string;
   message?: string;
   roles?: string[];
@@ -41,6 +49,10 @@ export interface Terms {
   observed?: ObservedTerms;
   ignoreRefused?: boolean;
   exceptions?: Exception[];
+  /** Whose rule it is, unless the project's. No file can state this key or the next. */
+  owner?: 'user' | 'organisation';
+  /** Its owner's `tools` settings, where other settings differ from them. Those can then only add to what a call does. */
+  tools?: ToolSettings;
 }
 
 /** One showing of a broken rule. */
@@ -133,6 +145,8 @@ export interface Kind {
    * Default: it does, unless the kind is `stateless`.
    */
   restsOnHistory?(attempt: Attempt, rule: Terms): boolean;
+  /** If it looks at what only the reader of a trace sees: the patterns to match there. */
+  seeks?(rule: Terms): Pattern[] | null;
   create(rule: Terms): Check;
 }
 

@@ -1,10 +1,14 @@
 import type { Kind } from './kind.js';
+import { allowedCommands } from './rules/allowed-commands.js';
 import { allowedHosts } from './rules/allowed-hosts.js';
+import { allowedModels } from './rules/allowed-models.js';
 import { allowedServers } from './rules/allowed-servers.js';
 import { forbiddenCapability } from './rules/forbidden-capability.js';
+import { forbiddenEffect } from './rules/forbidden-effect.js';
 import { forbiddenFlow } from './rules/forbidden-flow.js';
 import { forbiddenHost } from './rules/forbidden-host.js';
 import { forbiddenLink } from './rules/forbidden-link.js';
+import { forbiddenMode } from './rules/forbidden-mode.js';
 import { forbiddenTool } from './rules/forbidden-tool.js';
 import { maxDepth } from './rules/max-depth.js';
 import { maxFragility } from './rules/max-fragility.js';
@@ -23,6 +27,10 @@ const KINDS = {
   max_depth: maxDepth,
   max_tokens: maxTokens,
   forbidden_capability: forbiddenCapability,
+  forbidden_effect: forbiddenEffect,
+  allowed_commands: allowedCommands,
+  allowed_models: allowedModels,
+  forbidden_mode: forbiddenMode,
   allowed_hosts: allowedHosts,
   forbidden_host: forbiddenHost,
   allowed_servers: allowedServers,

@@ -3,11 +3,12 @@ import { checkDocument } from '../src/schema/document.js';
 import { AgentCertifyError } from '../src/trace/errors.js';
 import { SEVERITIES } from '../src/trace/finding.js';
 import { CARRIERS, FLOW_KINDS } from '../src/trace/flows.js';
-import { namesOf } from './kind.js';
+import { DECISIONS, namesOf } from './kind.js';
 import { KIND_NAMES, kindOf } from './kinds.js';
 import type { Policy, Rule } from './policy.js';
 import { ARROW, ends } from './selector.js';
-import { type Given, listOf, TARGET_FORMS } from './targets.js';
+import { type Given, listOf, TARGET_FORMS, withPatterns } from './targets.js';
+import { isAboutArguments, patternsIn } from './uses.js';
 
 export interface LoadedPolicy {
   policy: Policy;
@@ -53,41 +54,58 @@ const exceptionSchema = z.strictObject({
     .optional()
     .describe('The last day on which it holds, in UTC.'),
   roles: names.optional().describe('Only for these roles.'),
-  target: names.optional().describe('Only for these tools, hosts, servers, capabilities or "A -> B" pairs.'),
+  target: given
+    .transform((value: Given, context) => attempt(context, [], () => withPatterns(value, '[pypi.org]')))
+    .optional()
+    .describe('Only for these tools, hosts, servers, capabilities, effects, patterns or "A -> B" pairs.'),
   finding: sentence.optional().describe('Only for the finding with this id.'),
 });
 
 const flowKind = z.enum(FLOW_KINDS);
-const observedSchema = z.union([
-  z.literal(true).transform(() => ({})),
-  z.strictObject(
-    {
-      carrier: z.enum(CARRIERS).optional().describe('prose: it stood only in free text. field: it was a whole field.'),
+const observedSchema = z.union(
+  [
+    z.literal(true).transform(() => ({})),
+    z.strictObject({
+      carrier: z
+        .enum(CARRIERS)
+        .optional()
+        .describe('prose: it stood only in free text. field: it was a whole field.'),
       kind: z
         .union([flowKind, z.array(flowKind).min(1)])
         .transform((kinds) => FLOW_KINDS.filter((each) => [kinds].flat().includes(each)))
         .optional(),
-      outside: z.literal(true).optional().describe("Leaves out what a coding client read on this machine."),
-    },
-  ),
-], { error: `it takes true, or any of "carrier" (${CARRIERS.join(', ')}), "kind" (${FLOW_KINDS.join(', ')}) and "outside: true"` });
+      outside: z.literal(true).optional().describe('Leaves out what a coding client read on this machine.'),
+    }),
+  ],
+  {
+    error: `it takes true, or any of "carrier" (${CARRIERS.join(', ')}), "kind" (${FLOW_KINDS.join(', ')}) and "outside: true"`,
+  },
+);
 
 const writtenRule = z.strictObject({
   kind: z.enum(KIND_NAMES),
   target: given
     .optional()
-    .describe('A name, glob, "A -> B" pair or list of them; for a max_ rule, the limit.'),
+    .describe(
+      'A name, glob, pattern such as Bash(git push *), "A -> B" pair or list of them; for a max_ rule, the limit.',
+    ),
   severity: z
     .enum(SEVERITIES)
     .optional()
-    .describe('Default: critical; for the two rules on structure, warning.'),
+    .describe('Default: critical; for a rule that asks and the two on structure, warning.'),
+  action: z
+    .enum(DECISIONS)
+    .optional()
+    .describe('What the hook does. Default: deny if the rule is critical, else nothing.'),
   id: sentence.optional().describe('Names the rule in reports.'),
   message: sentence.optional().describe('Leads each finding, and the reason that the hook gives the agent.'),
   roles: names.optional().describe('Applies the rule only to what these agents or steps do.'),
   through: names
     .optional()
     .describe('For must_pass_through: the agents, steps or tools that have to run first.'),
-  observed: observedSchema.optional().describe('For forbidden_flow: only a value that did pass from a result into a call.'),
+  observed: observedSchema
+    .optional()
+    .describe('For forbidden_flow: only a value that did pass from a result into a call.'),
   ignoreRefused: z.boolean().optional().describe('Leaves out calls that a person or the client refused.'),
   exceptions: z.array(exceptionSchema).optional(),
 });
@@ -95,7 +113,11 @@ const writtenRule = z.strictObject({
 const ruleSchema = writtenRule.transform((written, context): Rule => {
   const { takes, severity } = kindOf(written);
   const target = attempt(context, ['target'], () => TARGET_FORMS[takes](written.target));
-  const rule = { ...written, target, severity: written.severity ?? severity };
+  const rule = {
+    ...written,
+    target,
+    severity: written.severity ?? (written.action === 'ask' ? 'warning' : severity),
+  };
   const problem = context.issues.length > 0 ? null : misfit(rule);
   if (problem) context.addIssue({ code: 'custom', ...problem });
   return rule;
@@ -104,11 +126,31 @@ const ruleSchema = writtenRule.transform((written, context): Rule => {
 /** A key that means nothing to its kind is a mistake, since ignoring it would change what the rule says. */
 function misfit(rule: Rule): { path: PropertyKey[]; message: string } | null {
   const { kind, roles, through, exceptions = [] } = rule;
-  const { about, takes } = kindOf(rule);
+  const { about, takes, unenforceable } = kindOf(rule);
+  if (rule.action && unenforceable)
+    return { path: ['action'], message: `${kind} takes no "action": ${unenforceable}` };
+  const stray = exceptions.findIndex(({ target = [] }) =>
+    patternsIn(target).some(
+      (each) => !isAboutArguments(each) || (takes !== 'toolRules' && takes !== 'commands'),
+    ),
+  );
+  if (stray >= 0) {
+    const message = 'an exception can name a command or path only under forbidden_tool and allowed_commands';
+    return { path: ['exceptions', stray, 'target'], message };
+  }
   if (through && takes !== 'gated') return { path: ['through'], message: `${kind} takes no "through"` };
-  if (rule.observed && kind !== 'forbidden_flow') return { path: ['observed'], message: `${kind} takes no "observed"` };
-  if (rule.observed && namesOf(rule).flatMap(ends).some((end) => /^(?:agent:|step:|user$)/i.test(end)))
-    return { path: ['target'], message: 'an observed flow runs from a tool to a tool; name agents under "roles"' };
+  if (rule.observed && kind !== 'forbidden_flow')
+    return { path: ['observed'], message: `${kind} takes no "observed"` };
+  if (
+    rule.observed &&
+    namesOf(rule)
+      .flatMap(ends)
+      .some((end) => /^(?:agent:|step:|user$)/i.test(end))
+  )
+    return {
+      path: ['target'],
+      message: 'an observed flow runs from a tool to a tool; name agents under "roles"',
+    };
   if (takes === 'gated' && namesOf(rule).some((text) => text.includes(ARROW) === Boolean(through))) {
     return { path: ['target'], message: `${kind} takes either "through: GATE" or "target: GATE -> TARGET"` };
   }

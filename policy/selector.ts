@@ -1,7 +1,8 @@
 import { CAPABILITIES } from '../src/graph/capabilities.js';
 import { globMatcher } from '../src/graph/classify.js';
 import { USER } from '../src/trace/events.js';
-import { SECRET, THING_KINDS, type Thing, type ThingKind } from './things.js';
+import { parsePattern } from '../src/trace/patterns.js';
+import { PREFIXES, SECRET, type Thing, type ThingKind } from './things.js';
 
 /** One name in a rule: `Bash`, `agent:Explore`, `mcp__github__*`, `host:*.example.com`, `send`. */
 export interface Selector {
@@ -36,6 +37,7 @@ export function selector(text: string, bare: readonly ThingKind[]): Selector {
     kinds,
     matches({ kind, name }) {
       if (!kinds.includes(kind)) return false;
+      if (kind === 'pattern') return name === glob;
       // A role or host can itself hold brackets or a question mark.
       if (glob === '*' || name.toLowerCase() === lower) return true;
       if (!isGlob(glob)) return false;
@@ -46,7 +48,8 @@ export function selector(text: string, bare: readonly ThingKind[]): Selector {
 }
 
 function resolve(text: string, bare: readonly ThingKind[]): Pick<Selector, 'kinds' | 'glob'> {
-  const prefix = THING_KINDS.find((kind) => kind !== 'user' && text.toLowerCase().startsWith(`${kind}:`));
+  if (bare.includes('pattern') && parsePattern(text)) return { kinds: ['pattern'], glob: text };
+  const prefix = PREFIXES.find((kind) => text.toLowerCase().startsWith(`${kind}:`));
   if (prefix) return { kinds: [prefix], glob: text.slice(prefix.length + 1).trim() };
   const server = WHOLE_SERVER.exec(text)?.[1];
   if (server) return { kinds: ['mcp'], glob: server };

@@ -1,7 +1,10 @@
 /** Reads a rule's `target` in the spellings that people try. What it returns reads as itself again. */
 
+import { EFFECTS } from '../src/trace/effects.js';
 import { AgentCertifyError } from '../src/trace/errors.js';
+import { KNOWN_MODES } from '../src/trace/modes.js';
 import { cleanName } from '../src/trace/names.js';
+import { type Pattern, parsePattern } from '../src/trace/patterns.js';
 import { suggest } from '../src/trace/suggest.js';
 import { ARROW, CAPABILITY_WORDS, ends, isGlob, selector } from './selector.js';
 
@@ -20,11 +23,51 @@ export function listOf(given: Given, example: string, mayBeEmpty = false): strin
   return names;
 }
 
-function spelled(text: string): string {
+/** Like `listOf`, but patterns such as `Bash(git push *)` may stand among the names, which go through `read`. */
+export function withPatterns(given: Given, example: string, read = (names: string[]) => names): string[] {
+  if (given === undefined || [given].flat().length === 0) return listOf(given, example);
+  return [given].flat().flatMap((name) => {
+    const pattern = parsePattern(String(name));
+    return pattern ? checked(pattern) : read(listOf(name, example));
+  });
+}
+
+const PARAMETER =
+  /^(?:command|description|timeout|run_in_background|dangerouslyDisableSandbox|file_path|path|model|isolation) ?:/;
+
+/** A pattern that can never match would make a rule that always passes. */
+function checked({ text, about, glob }: Pattern): string {
+  requireLegible(text);
+  const refuse = (problem: string, hint: string): AgentCertifyError => mistake(`"${text}" ${problem}`, hint);
+  const unquoted = glob.replace(/"[^"]*"|'[^']*'/g, '');
+  if (glob === '') throw refuse('names nothing', 'Write "*" between the brackets for anything.');
+  if (PARAMETER.test(glob)) throw refuse('names a parameter, which a policy cannot see', PATTERN_FORMS);
+  if (/\), ?\w+\(/.test(glob)) throw refuse('is several rules', 'Write a list, with each in quotes.');
+  if (about === 'command' && /[|;&<>`]|\$[({\w]/.test(unquoted)) {
+    const hint = 'Each command of a line is matched by itself. See also forbidden_effect, and Edit(PATH).';
+    throw refuse('holds an operator or variable of the shell', hint);
+  }
+  if (about === 'command' && /^\w+=/.test(glob))
+    throw refuse('starts with an assignment', 'Start with the program.');
+  if (about !== 'command' && glob[0] === '!')
+    throw refuse('is a negation', 'Give the rule an exception with that pattern as its target.');
+  if ((about === 'read' || about === 'edit') && /\{.*,.*\}/.test(glob))
+    throw refuse('has braces, which gitignore patterns do not know', 'Write one pattern for each.');
+  return about === 'domain' ? `WebFetch(domain:${host(glob)})` : text;
+}
+
+const PATTERN_FORMS =
+  'The forms are Bash(COMMAND), Read(PATH), Edit(PATH), WebFetch(domain:HOST) and Agent(NAME).';
+
+function requireLegible(text: string): void {
   if (text.length > LONGEST_NAME)
     throw mistake(`a name is longer than ${LONGEST_NAME} characters`, undefined);
   if (/(?!\s)[\p{Cc}\p{Bidi_Control}\u200b]/u.test(text))
     throw mistake(`"${cleanName(text)}" holds an invisible or control character`, 'Type the name again.');
+}
+
+function spelled(text: string): string {
+  requireLegible(text);
   const parts = text.split(/-{1,2}>|=>|→/).map((part) => part.trim().replace(/\s+/g, ' '));
   if (parts.length > 2) throw mistake(`"${text}" has more than one arrow`, 'Write a list of "A -> B" pairs.');
   for (const part of parts) {
@@ -32,10 +75,12 @@ function spelled(text: string): string {
     if (glob === '') throw mistake(`a name is missing in "${text}"`, 'Write "*" for any name.');
     if (kinds.includes('capability')) capability(glob);
     if (!kinds.includes('agent') && /^\w+\(.*[ :*/.].*\)$/.test(glob)) {
-      throw mistake(
-        `"${part}" names arguments, which a policy cannot see`,
-        'Name the tool, or use a rule on hosts or capabilities.',
-      );
+      throw parsePattern(glob)
+        ? mistake(
+            `"${part}" names arguments, which this place cannot take`,
+            'See forbidden_tool and allowed_commands.',
+          )
+        : mistake(`"${part}" names arguments, which a policy cannot see`, PATTERN_FORMS);
     }
   }
   return parts.join(ARROW);
@@ -68,6 +113,30 @@ function capability(name: string): string {
   const word = name.toLowerCase().replace(/^capability:/, '');
   if (word === '*' || CAPABILITY_WORDS.includes(word)) return word;
   throw mistake(`"${name}" is not a capability`, suggest(word, CAPABILITY_WORDS));
+}
+
+function effects(name: string): string[] {
+  const word = name.toLowerCase();
+  const meant = EFFECTS.filter((each) => each === word || word === '*');
+  if (meant.length > 0) return meant;
+  throw mistake(`"${name}" is not an effect`, suggest(word, EFFECTS));
+}
+
+/** A bare `git status` is `Bash(git status *)`. */
+function command(name: string | number): string {
+  const text = String(name).trim();
+  const pattern =
+    parsePattern(text) ?? parsePattern(`Bash(${text}${text === '' || text.endsWith('*') ? '' : ' *'})`);
+  if (pattern?.about === 'command' && !/^\w+\(/.test(pattern.glob)) return checked(pattern);
+  throw mistake(
+    `"${cleanName(text)}" is not a command`,
+    'Write, say: "git status" or "Bash(npm run test:*)".',
+  );
+}
+
+function mode(name: string): string {
+  if (isGlob(name) || KNOWN_MODES.some((each) => each.toLowerCase() === name.toLowerCase())) return name;
+  throw mistake(`"${name}" is not a permission mode`, suggest(name, KNOWN_MODES));
 }
 
 function host(name: string): string {
@@ -136,6 +205,11 @@ function share(given: Given): number {
 
 export const TARGET_FORMS = {
   tools: (given) => singles(listOf(given, 'Bash')).map(tool),
+  toolRules: (given) => withPatterns(given, 'Bash', (names) => singles(names).map(tool)),
+  commands: (given) => [given ?? listOf(given, '[git status, npm test]')].flat().map(command),
+  effects: (given) => [...new Set(singles(listOf(given, '[deletes_remote, publishes]')).flatMap(effects))],
+  models: (given) => singles(listOf(given, '"claude-*"')),
+  modes: (given) => singles(listOf(given, 'bypassPermissions')).map(mode),
   pairs: (given) => listOf(given, '"agent:Explore -> tool:Bash"').map(pair),
   capabilities: (given) =>
     listOf(given, '[write, send]').flatMap((text) => {

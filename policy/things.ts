@@ -6,7 +6,10 @@ import { withoutServer } from '../src/graph/own-tools.js';
 import type { Action, Instance, Link, RunView } from '../src/graph/view.js';
 import { mcpServerOf } from '../src/trace/names.js';
 
-export const THING_KINDS = ['user', 'agent', 'step', 'tool', 'mcp', 'host', 'capability'] as const;
+/** A name can say that it means one of these, as in `tool:Bash`. */
+export const PREFIXES = ['agent', 'step', 'tool', 'mcp', 'host', 'capability'] as const;
+/** A `pattern` is one that a command or path lies within. */
+export const THING_KINDS = ['user', ...PREFIXES, 'effect', 'model', 'mode', 'pattern'] as const;
 export type ThingKind = (typeof THING_KINDS)[number];
 
 export interface Thing {

@@ -14,6 +14,7 @@ import type { ToolTable } from '../../src/graph/capabilities.js';
 import { retryUntil } from '../../src/system/lock.js';
 import { quickDigest } from '../../src/trace/digest.js';
 import type { Event } from '../../src/trace/events.js';
+import type { Sought } from '../../src/trace/patterns.js';
 
 /** There is no way to say "allow", which would approve a call that the user has not. */
 export interface Answer {
@@ -31,6 +32,7 @@ export interface Reading {
   client: string;
   workspaces: WorkspaceKeeper;
   marks: boolean;
+  sought?: Sought;
 }
 
 export interface Client {

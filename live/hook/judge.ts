@@ -2,10 +2,12 @@ import type { JsonObject } from '../../parsers/read/json.js';
 import type { Setting } from '../../policy/evaluator.js';
 import type { Violation } from '../../policy/judge.js';
 import { type Policy, ruleTitle } from '../../policy/policy.js';
+import { soughtBy } from '../../policy/sought.js';
 import { createClassifier } from '../../src/graph/classify.js';
 import type { Project } from '../../src/system/project.js';
 import { AgentCertifyError, reasonOf } from '../../src/trace/errors.js';
 import { cleanName } from '../../src/trace/names.js';
+import type { Sought } from '../../src/trace/patterns.js';
 import { advance, leavesGap, needsHistory, needsRoles, type Step, type Verdict } from './advance.js';
 import { type Answer, type Client, eventsOf } from './clients.js';
 import type { Rules } from './compile.js';
@@ -46,7 +48,11 @@ export async function judge(
   const { rules, fault } = await loadRules(surroundings, project);
   if (!rules.policy && flags.failClosed) throw fault ?? new AgentCertifyError('empty', NO_POLICY);
   const policy = rules.policy ?? { rules: [] };
-  const { run, step, failure: unplaced } = await place(surroundings, project, client, payload);
+  const {
+    run,
+    step,
+    failure: unplaced,
+  } = await place(surroundings, project, client, payload, soughtBy(policy, { machine, project }));
   // The user may approve a call while the policy is broken, and what it brings in still counts afterwards.
   if (fault) step.enforce = false;
   const setting = await settingOf(client, project, run, rules);
@@ -124,6 +130,7 @@ async function place(
   project: Project,
   client: Client,
   payload: JsonObject,
+  sought: Sought | undefined,
 ): Promise<{ run: string; step: Step; failure: unknown }> {
   const session = client.session(payload) ?? project.root;
   let failure: unknown;
@@ -137,7 +144,7 @@ async function place(
   const step: Step = {
     read(saved, marks) {
       const workspaces = new PayloadWorkspaces(saved, client, payload);
-      const events = eventsOf(client, payload, { client: client.name, workspaces, marks });
+      const events = eventsOf(client, payload, { client: client.name, workspaces, marks, sought });
       return { events: events.map((event) => (spawn ? asEventOf(spawn, event) : event)), workspaces };
     },
     isGate: client.gates.includes(payload.hook_event_name),

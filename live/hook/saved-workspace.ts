@@ -6,10 +6,10 @@
 import { carriesSecret, destinationOf, hasScheme, remotePart } from '../../parsers/shell/hosts.js';
 import { isKnownProgram } from '../../parsers/shell/invoke.js';
 import { classifyPath, resolvePath } from '../../parsers/shell/paths.js';
-import { isSubcommandWord } from '../../parsers/shell/programs/subcommands.js';
 import { secretKind } from '../../parsers/shell/secret-files.js';
 import { derivedFrom, MARK, SECRET, UNKNOWN } from '../../parsers/shell/text.js';
 import type { Workspace } from '../../parsers/shell/workspace.js';
+import { isSubcommandWord } from '../../src/trace/command-words.js';
 import { isSecretName } from '../../src/trace/credentials.js';
 import { quickDigest } from '../../src/trace/digest.js';
 

@@ -83,7 +83,10 @@ export class Intake {
   #open(key: string, records: number): OpenParser {
     const { name, client, format, parser } = this.#channel;
     const file = { path: '-', name, fallbackId: key, live: true };
-    return { driver: new ParserDriver(parser, { file, client, format }), records };
+    return {
+      driver: new ParserDriver(parser, { file, client, format, sought: this.#pipeline.sought }),
+      records,
+    };
   }
 }
 
@@ -109,7 +112,7 @@ export type RunFeed = (write: (writer: RunWriter) => void) => Finding[];
 export function runFeed(pipeline: Pipeline, id: string, name: string): RunFeed {
   const unknown = { project: null, permissionMode: null, unprompted: false };
   const info: RunInfo = { id, format: 'steps', client: steps.client, ...unknown, missing: ['times'] };
-  const writer = new RunWriter(name, info, true);
+  const writer = new RunWriter(name, info, true, { sought: pipeline.sought });
   return (write) => {
     write(writer);
     return pipeline.observe(info, writer.fragment.events.splice(0));

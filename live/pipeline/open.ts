@@ -2,6 +2,7 @@ import { acceptHint, findBaseline } from '../../api/baseline-file.js';
 import type { Context } from '../../api/context.js';
 import { healthSettings } from '../../api/diagnose.js';
 import { findPolicy } from '../../api/policy-file.js';
+import type { LoadedPolicy } from '../../policy/load.js';
 import { reasonOf } from '../../src/trace/errors.js';
 import { listed } from '../../src/trace/wording.js';
 import { openSinks, remarkOnFilters } from '../sinks/sinks.js';
@@ -26,10 +27,12 @@ export async function openPipeline(context: Context, choice: LiveChoice): Promis
   const { config, machine, notice } = context;
   const onError = (error: Error): void => notice(error.message);
   const settings = await healthSettings(context, choice.profile);
-  const checks = await findChecks(context, choice);
+  const loaded = await findPolicy(context, choice.policy);
+  const checks = await findChecks(context, choice, loaded);
   const pipeline = new Pipeline({
     monitor: { ...settings, onError: (error, source) => notice(`${source} failed: ${reasonOf(error)}`) },
     checks: [...checks.values()],
+    sought: loaded ? (await import('../../policy/sought.js')).soughtBy(loaded.policy, context) : undefined,
     outlets: openSinks(config.sinks ?? [], machine, onError),
     enforce: config.enforcement && openEnforcement(config.enforcement, machine, onError),
     wrapUps: new WrapUps({ machine, notice, onError, notesEnds: true }),
@@ -42,9 +45,12 @@ export async function openPipeline(context: Context, choice: LiveChoice): Promis
 }
 
 /** By the file that each comes from. */
-async function findChecks(context: Context, choice: LiveChoice): Promise<Map<string, Check>> {
+async function findChecks(
+  context: Context,
+  choice: LiveChoice,
+  loaded: LoadedPolicy | null,
+): Promise<Map<string, Check>> {
   const checks = new Map<string, Check>();
-  const loaded = await findPolicy(context, choice.policy);
   if (loaded) {
     const { policyCheck } = await import('./policy-check.js');
     checks.set(loaded.file, policyCheck(loaded.policy, context.classifier));

@@ -4,6 +4,7 @@ import { HealthMonitor, type HealthMonitorOptions, MOST_RUNS } from '../../src/h
 import type { Event } from '../../src/trace/events.js';
 import { type Finding, isAtLeast } from '../../src/trace/finding.js';
 import { looserMode } from '../../src/trace/modes.js';
+import type { Sought } from '../../src/trace/patterns.js';
 import type { RunInfo } from '../../src/trace/run.js';
 import type { Outlet } from '../sinks/outlet.js';
 import { CONTINUE, type Directive, type Enforce } from './enforcement.js';
@@ -14,6 +15,7 @@ export interface PipelineOptions {
   monitor?: HealthMonitorOptions;
   /** The policy and the baseline. */
   checks?: readonly Check[];
+  sought?: Sought;
   outlets?: readonly Outlet[];
   enforce?: Enforce;
   wrapUps?: WrapUps;
@@ -33,6 +35,8 @@ export class Pipeline {
   /** For a run's status and its own thresholds. Events go through `observe`. */
   readonly health: HealthMonitor;
   readonly outlets: readonly Outlet[];
+  /** What the policy needs of whoever writes the events. */
+  readonly sought: Sought | undefined;
   readonly now: () => number;
   readonly wrapUps: WrapUps | undefined;
   /** Limits that the caller sets for several runs together. A run is told to wrap up when one is near. */
@@ -46,6 +50,7 @@ export class Pipeline {
     this.#options = options;
     this.health = new HealthMonitor(options.monitor);
     this.outlets = options.outlets ?? [];
+    this.sought = options.sought;
     this.wrapUps = options.wrapUps;
     this.now = options.now ?? Date.now;
   }

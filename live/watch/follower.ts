@@ -3,6 +3,7 @@ import type { Context } from '../../api/context.js';
 import type { KnownFormat } from '../../parsers/detect.js';
 import { displayPath } from '../../src/system/machine.js';
 import { AgentCertifyError, reasonOf } from '../../src/trace/errors.js';
+import type { Sought } from '../../src/trace/patterns.js';
 import { type Bookmarks, bookmarkAtEnd, followRenames, hasChanged, rotatedFiles } from './bookmarks.js';
 import { companionFinder, type Listed, listFiles } from './listing.js';
 import type { Relay } from './relay.js';
@@ -22,6 +23,7 @@ export interface Following {
   activeMs: number;
   /** The format of named files. */
   forced?: KnownFormat;
+  sought?: Sought;
 }
 
 const CLOSE_AFTER_MS = 30 * 60_000;
@@ -119,6 +121,7 @@ export class Follower {
       new TraceStream(
         { path, name, fallbackId: name },
         this.#following.named?.includes(path) ? forced : undefined,
+        this.#following.sought,
       );
     try {
       this.#tails.set(identity, new Tail(file, newStream, bookmarks.get(path)));

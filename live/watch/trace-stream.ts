@@ -4,6 +4,7 @@ import { ByteStream, peekAtFile } from '../../parsers/read/bytes.js';
 import { isDatabase } from '../../parsers/read/database.js';
 import { type ByteParser, createByteParser } from '../../parsers/read-file.js';
 import type { RunUpdate, Skipped, TraceFile } from '../../parsers/writer/output.js';
+import type { Sought } from '../../src/trace/patterns.js';
 
 /** A trace shows its format within this much of whole lines. */
 const LONGEST_HEAD_BYTES = 2 ** 20;
@@ -18,10 +19,12 @@ export class TraceStream {
   hopeless: string | null = null;
   readonly #file: TraceFile;
   readonly #forced: KnownFormat | undefined;
+  readonly #sought: Sought | undefined;
   #head: Buffer = Buffer.alloc(0);
   #parser: ByteParser | undefined;
 
-  constructor(file: Omit<TraceFile, 'live'>, forced?: KnownFormat) {
+  constructor(file: Omit<TraceFile, 'live'>, forced?: KnownFormat, sought?: Sought) {
+    this.#sought = sought;
     this.#file = { ...file, live: true };
     this.#forced = forced;
   }
@@ -68,6 +71,7 @@ export class TraceStream {
         file: this.#file,
         client: match.source.client,
         format: match.format,
+        sought: this.#sought,
       });
       this.#parser.write(head);
       this.#head = Buffer.alloc(0);

@@ -11,6 +11,7 @@ import { displayPath } from '../../src/system/machine.js';
 import { isInProject } from '../../src/system/project.js';
 import { AgentCertifyError, reasonOf } from '../../src/trace/errors.js';
 import type { Finding } from '../../src/trace/finding.js';
+import type { Sought } from '../../src/trace/patterns.js';
 import { counted, listed } from '../../src/trace/wording.js';
 import { type LiveChoice, openPipeline } from '../pipeline/open.js';
 import { type Pipeline, startClock } from '../pipeline/pipeline.js';
@@ -50,8 +51,8 @@ export async function watch(options: WatchOptions): Promise<Pipeline> {
   const stopHeartbeat = await startHeartbeat(context, options.heartbeat, pipeline, relay);
   const stopClock = startClock(pipeline);
   try {
-    if (paths[0] !== '-') await followFiles(context, options, relay, forced);
-    else if (await followInput(context, process.stdin, relay, forced))
+    if (paths[0] !== '-') await followFiles(context, options, relay, { forced, sought: pipeline.sought });
+    else if (await followInput(context, process.stdin, relay, { forced, sought: pipeline.sought }))
       for (const run of pipeline.health.runs()) pipeline.end(run);
   } finally {
     stopClock();
@@ -61,15 +62,24 @@ export async function watch(options: WatchOptions): Promise<Pipeline> {
   return pipeline;
 }
 
+interface Reading {
+  forced?: KnownFormat;
+  sought?: Sought;
+}
+
 /** Returns whether the input ended. */
 async function followInput(
   context: Context,
   input: Readable,
   relay: Relay,
-  forced?: KnownFormat,
+  { forced, sought }: Reading,
 ): Promise<boolean> {
   const { signal, notice } = context;
-  const stream = new TraceStream({ path: '-', name: '(standard input)', fallbackId: 'stdin' }, forced);
+  const stream = new TraceStream(
+    { path: '-', name: '(standard input)', fallbackId: 'stdin' },
+    forced,
+    sought,
+  );
   const pass = (updates: Piece['updates']) => relay.pass([[{ updates, age: 'news' as const }].values()]);
   let waitingSince = Number.POSITIVE_INFINITY;
   try {
@@ -102,7 +112,7 @@ async function followFiles(
   context: Context,
   options: WatchOptions,
   relay: Relay,
-  forced?: KnownFormat,
+  { forced, sought }: Reading,
 ): Promise<void> {
   const { machine, project, notice, signal } = context;
   const named = (options.paths ?? []).map((path) => checkedPath(context, path));
@@ -114,7 +124,7 @@ async function followFiles(
   if (earlier) notice('Going on where the last watch stopped; --replay starts over.');
   const progress = earlier ?? { bookmarks: new Map(), since: Date.now() };
   const activeMs = options.replay ? Number.POSITIVE_INFINITY : ACTIVE_MS;
-  const follower = new Follower(context, { named, locate, ...progress, activeMs, forced }, relay);
+  const follower = new Follower(context, { named, locate, ...progress, activeMs, forced, sought }, relay);
   const save = warningOnce(context, () => saveProgress(stateFile, progress));
   try {
     await follower.poll();

@@ -81,7 +81,12 @@ export class EventFeed {
   }
 
   #follow(path: string, observe: (run: RunInfo, events: Event[]) => void): void {
-    const following = { named: [path], bookmarks: new Map(), activeMs: Number.POSITIVE_INFINITY };
+    const following = {
+      named: [path],
+      bookmarks: new Map(),
+      activeMs: Number.POSITIVE_INFINITY,
+      sought: this.#pipeline.sought,
+    };
     this.#followers.push(new Follower(this.#context, following, new Relay({ observe, catchUp: observe })));
   }
 

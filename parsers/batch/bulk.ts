@@ -2,6 +2,7 @@ import { availableParallelism } from 'node:os';
 import { Worker } from 'node:worker_threads';
 import { displayPath, type Machine } from '../../src/system/machine.js';
 import { AgentCertifyError, reasonOf } from '../../src/trace/errors.js';
+import type { Sought } from '../../src/trace/patterns.js';
 import { fileChunks, heedAbort } from '../read/bytes.js';
 import type { NoTrace } from '../read/unknown.js';
 import { holdAtLeast } from '../read/walk.js';
@@ -32,6 +33,7 @@ export interface BulkOptions {
   machine: Machine;
   /** Where to keep what large sets of files were read as. Without it, nothing is kept or reused. */
   cacheFolder?: string;
+  sought?: Sought;
   onProgress?: (done: number, total: number) => void;
   signal?: AbortSignal;
 }
@@ -46,7 +48,7 @@ export async function readBulk(paths: string[], options: BulkOptions): Promise<M
   const answers: Answer[] = [];
   const stale: string[] = [];
   for (const path of paths) {
-    const parsed = cacheFolder && cachedFile(cacheFolder, path);
+    const parsed = cacheFolder && cachedFile(cacheFolder, path, options.sought);
     if (parsed) answers.push([path, parsed]);
     else stale.push(path);
   }
@@ -59,7 +61,7 @@ export async function readBulk(paths: string[], options: BulkOptions): Promise<M
   );
 }
 
-function traceIn(parsed: ParsedFile, path: string, { machine }: BulkOptions): Trace {
+function traceIn(parsed: ParsedFile, path: string, { machine, sought }: BulkOptions): Trace {
   const { format, skipped } = parsed;
   const name = displayPath(machine, path);
   async function fragments(): Promise<Fragment[]> {
@@ -69,7 +71,7 @@ function traceIn(parsed: ParsedFile, path: string, { machine }: BulkOptions): Tr
     if (packed !== null) return unpack(packed, name);
     // They are damaged, or another scan has replaced them. Without the summary, the next one keeps them anew.
     summary.remove();
-    return readAgain({ path, name, chunks: fileChunks(path), roots: machine.roots }, format);
+    return readAgain({ path, name, chunks: fileChunks(path), roots: machine.roots, sought }, format);
   }
   const stamp = 'key' in parsed ? parsed.key.stamp : null;
   return {
@@ -94,12 +96,12 @@ async function readAgain(input: TraceInput, format: string): Promise<Fragment[]>
 
 async function readHere(
   paths: string[],
-  { machine: { roots }, cacheFolder, signal }: BulkOptions,
+  { machine: { roots }, cacheFolder, sought, signal }: BulkOptions,
 ): Promise<Answer[]> {
   const answers: Answer[] = [];
   for (const path of paths) {
     await heedAbort(signal);
-    const parsed = await parseFile(path, { cacheFolder, roots }).catch(() => null);
+    const parsed = await parseFile(path, { cacheFolder, roots, sought }).catch(() => null);
     if (parsed) answers.push([path, parsed]);
   }
   return answers;
@@ -107,10 +109,16 @@ async function readHere(
 
 async function readOnThreads(
   paths: string[],
-  { machine: { roots }, cacheFolder, onProgress, signal }: BulkOptions,
+  { machine: { roots }, cacheFolder, sought, onProgress, signal }: BulkOptions,
 ): Promise<Answer[]> {
   signal?.throwIfAborted();
-  const workerData: Job = { paths, next: new Int32Array(new SharedArrayBuffer(4)), cacheFolder, roots };
+  const workerData: Job = {
+    paths,
+    next: new Int32Array(new SharedArrayBuffer(4)),
+    cacheFolder,
+    roots,
+    sought,
+  };
   const answers: Answer[] = [];
   const workers = Array.from({ length: Math.min(MOST_WORKERS, availableParallelism(), paths.length) }, () =>
     new Worker(new URL('read-worker.js', import.meta.url), { workerData, resourceLimits: WORKER_LIMITS })

@@ -5,6 +5,7 @@
 
 import type { CallEvent, Event, ResponseEvent, ResultEvent } from '../../src/trace/events.js';
 import type { Given, Marks } from '../../src/trace/flows.js';
+import type { Found } from '../../src/trace/patterns.js';
 import type { Fragment } from '../writer/run-writer.js';
 
 interface Packed {
@@ -81,7 +82,7 @@ type CallRow = [
       'untraced',
     ]
   >,
-  ...[given: Given | null, marks: Marks | null],
+  ...[given: Given | null, marks: Marks | null, found?: Found],
 ];
 type ResultRow = [
   ...Head<'result'>,
@@ -128,6 +129,7 @@ function toRow(event: Event, placeOf: (name: string | null) => Name): Row {
       event.untraced,
       event.given ?? null,
       event.marks ?? null,
+      event.found,
     ];
   }
   if (event.kind === 'result') {
@@ -202,6 +204,7 @@ function fromRow(row: Row, names: readonly string[], file: string): Event {
       untraced: row[25],
       given: row[26] ?? undefined,
       marks: row[27] ?? undefined,
+      found: row[28] ?? undefined,
     };
   }
   if (row[0] === 'result') {

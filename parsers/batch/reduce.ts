@@ -7,6 +7,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { AgentCertifyError } from '../../src/trace/errors.js';
 import { groupBy } from '../../src/trace/group-by.js';
+import type { Sought } from '../../src/trace/patterns.js';
 import { compareRuns, filesOf, type Run, type RunHead, type RunInfo, runHead } from '../../src/trace/run.js';
 import { absentChildren, type Unread, untracedFlows } from '../../src/trace/unread.js';
 import { tiesOf } from '../link/ties.js';
@@ -21,6 +22,8 @@ export interface Reducer<Value> {
   name: string;
   /** A digest of all that the value depends on, besides the run and the code. Null keeps it out of the cache. */
   key: string | null;
+  /** What it needs matched while the traces are read. */
+  sought?: Sought;
   /** With a key, it must return JSON data that is free of content. */
   reduce(run: Run): Value;
 }
@@ -54,15 +57,23 @@ export interface Expected {
 const LISTING: Reducer<Listing> = {
   name: 'listing',
   key: '',
-  reduce: (run) => ({ ...runHead(run), files: filesOf(run), absent: [...absentChildren(run), ...untracedFlows(run)] }),
+  reduce: (run) => ({
+    ...runHead(run),
+    files: filesOf(run),
+    absent: [...absentChildren(run), ...untracedFlows(run)],
+  }),
 };
 
 /** Like `readRuns`, but gives runs for `reduceAll`. */
 export async function findRuns(
   paths: readonly string[],
-  options: ReadOptions,
+  given: ReadOptions,
   expected: Expected,
 ): Promise<RunSet<FoundRun>> {
+  const options = {
+    ...given,
+    sought: given.sought ?? present(expected.reducers).find(({ sought }) => sought)?.sought,
+  };
   const { traces, ...inventory } = await readTraces(paths, options);
   const runs: FoundRun[][] = [];
   for (const family of await inFamilies(traces)) {
@@ -152,14 +163,14 @@ function idsOf(runs: readonly RunInfo[]): string[] {
 function entryFor(
   family: Trace[],
   { name, key }: Reducer<unknown>,
-  { cacheFolder }: ReadOptions,
+  { cacheFolder, sought }: ReadOptions,
 ): CacheEntry | null {
   const members = family.map(({ bulk }) => bulk?.stamp && `${bulk.path}\0${bulk.name}\0${bulk.stamp}`);
   const first = family[0]?.bulk;
   if (!cacheFolder || key === null || !first || !members.every(Boolean)) return null;
   return cacheEntry(
     cacheFolder,
-    `reduced ${name}\0${first.path}\0${first.name}`,
+    `reduced ${name}${sought ? ' sought' : ''}\0${first.path}\0${first.name}`,
     [key, ...members].join('\0'),
   );
 }

@@ -80,11 +80,11 @@ async function readTrace(
   path: string,
   name: string,
   forced: KnownFormat | undefined,
-  { machine: { roots }, signal }: ReadOptions,
+  { machine: { roots }, sought, signal }: ReadOptions,
 ): Promise<Trace | NoTrace> {
   const bytes = path === '-' ? process.stdin : fileChunks(path);
   const chunks = signal ? untilAborted(bytes, signal) : bytes;
-  const reading = await readFile({ path, name, chunks, roots }, forced);
+  const reading = await readFile({ path, name, chunks, roots, sought }, forced);
   return reading.format === null ? reading : { ...reading, fragments: async () => reading.fragments };
 }
 

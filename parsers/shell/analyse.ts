@@ -3,7 +3,7 @@ import type { Reach, ShellFacts } from '../../src/trace/events.js';
 import { sortedUnique } from '../../src/trace/names.js';
 import { CUT_OFF } from '../read/json.js';
 import { invoke } from './invoke.js';
-import { createSession, type Dialect, giveUp, type Shell, TooComplex } from './session.js';
+import { createSession, type Dialect, giveUp, type Seen, type Shell, TooComplex } from './session.js';
 import { createShell } from './shell.js';
 import { visitUncalledFunctions } from './walk.js';
 import { createWorkspace, type Workspace, withEntries } from './workspace.js';
@@ -17,6 +17,8 @@ export interface CommandAnalysis {
   outright: Reach;
   /** As the command leaves it. */
   workspace: Workspace;
+  /** Null unless it was asked for. */
+  seen: Seen | null;
 }
 
 /**
@@ -30,8 +32,9 @@ export function analyseCommand(
   command: string | readonly string[],
   dialect: Dialect = 'posix',
   workspace: Workspace = createWorkspace(),
+  keepsSeen = false,
 ): CommandAnalysis {
-  const session = createSession(workspace);
+  const session = createSession(workspace, keepsSeen);
   const shell = createShell(session, workspace.variables);
   try {
     if (typeof command === 'string' && command.endsWith(CUT_OFF)) {
@@ -46,7 +49,7 @@ export function analyseCommand(
   } catch (error) {
     // The parser has its own recursion, which reports an overflow as a RangeError.
     if (!(error instanceof TooComplex || error instanceof RangeError)) throw error;
-    giveUp(session);
+    giveUp(session, 'size');
   }
   return {
     facts: {
@@ -66,6 +69,7 @@ export function analyseCommand(
       secrets: sortedUnique(session.outright.secrets),
     },
     workspace: session.workspace,
+    seen: session.seen,
   };
 }
 

@@ -77,8 +77,15 @@ export function reveal({ session }: Shell, kind: string): void {
   session.printed.push(SECRET);
 }
 
+/** For rules on paths. */
+export function notePath(shell: Shell, kind: 'read' | 'edit', path: string, isTree = false): void {
+  if (shell.machine === 'local')
+    shell.session.seen?.paths.push({ kind, path: resolveIn(shell, path), isTree });
+}
+
 export function noteRead(shell: Shell, path: string): void {
   if (path === '' || path === '-' || isDevice(path)) return;
+  notePath(shell, 'read', path);
   const kind = secretKind(path) ?? (path[0] === '.' ? null : secretKind(resolveIn(shell, path)));
   if (kind) reveal(shell, kind);
   const { zone } = classifyIn(shell, path);
@@ -89,6 +96,7 @@ export function noteWrite(shell: Shell, path: string, text: string = UNKNOWN): v
   if (path === '' || path === '-' || isDevice(path)) return;
   const { session } = shell;
   const file = resolveIn(shell, path);
+  notePath(shell, 'edit', path);
   for (const effect of effectsOfWriting(file, noteChange(shell, path), text)) cause(shell, effect);
   session.files.set(file, text);
   const { downloads } = session.workspace;
@@ -99,6 +107,8 @@ export function noteWrite(shell: Shell, path: string, text: string = UNKNOWN): v
 
 export function noteRemoval(shell: Shell, path: string, isRecursive: boolean): void {
   if (path === '' || isDevice(path)) return;
+  // A folder that is moved takes its files along, and `rm *` leaves folders alone.
+  notePath(shell, 'edit', path, isRecursive || !path.includes('*'));
   const { effect, isWork } = noteChange(shell, path);
   if (effect) cause(shell, effect);
   else if (isWork && isRecursive) cause(shell, 'discards_work');

@@ -1,9 +1,10 @@
 /** Finds a program's rule in the table, and gives it the means to say what the program does. */
 
+import { hasWord } from '../../src/trace/command-words.js';
 import { awaitsSecret } from '../../src/trace/credentials.js';
 import { isPlausibleProgram } from '../../src/trace/plausible.js';
 import { cause, contentOf, noteRead, noteRemoval, noteWrite, reveal } from './changes.js';
-import { hasWord, wordSet } from './options.js';
+import { wordSet } from './options.js';
 import { AGENT_RULES } from './programs/agents.js';
 import { BUILTIN_RULES } from './programs/builtins.js';
 import { CLOUD_RULES } from './programs/cloud.js';
@@ -112,11 +113,19 @@ export function invoke(argv: readonly string[], input: string | null, shell: She
   if (session.secrets.size === 0 && given.includes(SECRET) && program !== '[' && program !== 'test')
     noteReach(session, 'secrets', ENVIRONMENT);
   const { length } = session.printed;
+  const { seen } = session;
+  const parent = seen?.current ?? null;
+  if (parent) parent.startsOthers = true;
+  if (seen) {
+    seen.current = { program, argv, parent, startsOthers: false };
+    seen.commands.push(seen.current);
+  }
   nested(session, () => {
     if (path !== base || path.startsWith(DOWNLOADED)) infer(session, () => runFile(path, args, shell));
     if (rule) rule(invocation(program, args, input, shell));
     else infer(session, () => invokeWrapped(args, input, shell));
   });
+  if (seen) seen.current = parent;
   if (session.printed.length === length) session.printed.push(derivedFrom(given));
 }
 

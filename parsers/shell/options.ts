@@ -1,3 +1,5 @@
+import { hasWord } from '../../src/trace/command-words.js';
+
 export interface Arguments {
   operands: string[];
   /** Operands right after a long option that we don't know, whose value they may be. */
@@ -8,17 +10,6 @@ export interface Arguments {
 
 interface WordSet {
   has(word: string): boolean;
-}
-
-/**
- * Searches the list as it is written, and allocates nothing. The hook loads all such lists at every call, and is
- * quickest if it ends before its first garbage collection.
- */
-export function hasWord(words: string, word: string): boolean {
-  if (word === '' || word.includes(' ')) return false;
-  for (let at = words.indexOf(word); at >= 0; at = words.indexOf(word, at + 1))
-    if ((words[at - 1] ?? ' ') <= ' ' && (words[at + word.length] ?? ' ') <= ' ') return true;
-  return false;
 }
 
 export function wordSet(words: string): WordSet {
@@ -39,6 +30,11 @@ export function optionReader(
 const COMMON_SWITCH =
   /^--(no-.*|silent|quiet|verbose|fail|location|insecure|compressed|head|include|show-error|force.*|tags|all|set-upstream|delete|rebase|ff-only|prune|unshallow|follow-tags|mirror|bare|heads|atomic|autostash|dry-run|progress|porcelain|recursive|recurse-submodules|single-branch|rm|yes|frozen|locked)$/;
 
+/** A long option that takes no value, whatever the program. */
+export function isCommonSwitch(option: string): boolean {
+  return COMMON_SWITCH.test(option);
+}
+
 function readArguments(args: readonly string[], valued: WordSet, leading: boolean): Arguments {
   const options: [name: string, value: string | undefined][] = [];
   const uncertain = new Set<string>();
@@ -57,7 +53,7 @@ function readArguments(args: readonly string[], valued: WordSet, leading: boolea
     else if (arg.startsWith('--')) {
       const [name, value] = splitAt(arg, '=');
       options.push([name, value]);
-      if (value === undefined && !COMMON_SWITCH.test(name)) uncertain.add(args[index + 1] ?? '');
+      if (value === undefined && !isCommonSwitch(name)) uncertain.add(args[index + 1] ?? '');
     } else {
       for (let at = 1; at < arg.length; at++) {
         const name = `-${arg[at]}`;

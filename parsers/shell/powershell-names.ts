@@ -31,6 +31,10 @@ const ALIASES: readonly [command: string, aliases: string][] = [
   ['start-process', 'start saps'],
 ];
 
+export function aliasesOf(cmdlet: string): string[] {
+  return ALIASES.find(([command]) => command === cmdlet)?.[1].split(' ') ?? [];
+}
+
 /** In Windows PowerShell `curl` and `wget` are aliases too. Their parameters tell which is meant. */
 const WEB_PARAMETER = /^-(uri|outfile|method|body|usebasicparsing)$/i;
 

@@ -6,7 +6,7 @@
 import { noteWrite, resolveIn, setEnvironment } from './changes.js';
 import { invoke } from './invoke.js';
 import { callMethod, commandFor } from './powershell-names.js';
-import { capture, nested, noteUnnamed, type Shell, spend } from './session.js';
+import { capture, nested, noteGap, type Shell, spend } from './session.js';
 import { derivedFrom, FIELD_BREAK, UNKNOWN } from './text.js';
 import { valueOfVariable } from './words.js';
 
@@ -71,7 +71,7 @@ class Reader {
 
   /** PowerShell would refuse the script. What follows may be data that was taken for commands. */
   #fail(): void {
-    noteUnnamed(this.#shell.session);
+    noteGap(this.#shell.session);
     this.#shell = { ...this.#shell, doubtful: true };
   }
 

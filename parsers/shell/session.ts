@@ -14,6 +14,38 @@ const MAX_DEPTH = 400;
 
 type Names = Direction | 'programs' | 'subcommands' | 'unchecked' | 'secrets';
 
+/** One program that a command line starts. */
+export interface SeenCommand {
+  /** Without its folder. */
+  program: string;
+  argv: readonly string[];
+  /** The command that starts it. */
+  parent: SeenCommand | null;
+  startsOthers: boolean;
+  /** How the program's entry in its table takes the arguments, if it has one. */
+  reading?: { args: readonly string[]; valued: string; subcommand: string };
+}
+
+export interface SeenPath {
+  /** Whether a `path` is read or changed depends on its tool. */
+  kind: 'read' | 'edit' | 'path';
+  /** Resolved. */
+  path: string;
+  /** All that lies below it goes with it. */
+  isTree: boolean;
+}
+
+/** What patterns are matched against. It is content, so no event keeps it. */
+export interface Seen {
+  commands: SeenCommand[];
+  /** On this machine. */
+  paths: SeenPath[];
+  /** Why a part of the line was not read. */
+  gap: 'size' | 'text' | null;
+  /** The command whose rule is running. */
+  current: SeenCommand | null;
+}
+
 /** What has been found in one command, with all the shells that it starts. */
 export interface Session extends Record<Names, Set<string>> {
   effects: Set<Effect>;
@@ -33,6 +65,8 @@ export interface Session extends Record<Names, Set<string>> {
   files: Map<string, string>;
   /** In lower case, the pieces of credentials that bad quoting split off. None is recorded as a program or host. */
   credentialParts: Set<string>;
+  /** Null unless patterns are to be matched. */
+  seen: Seen | null;
   work: number;
   depth: number;
 }
@@ -83,7 +117,7 @@ export type Rules = Readonly<Record<string, Rule>>;
 
 export class TooComplex extends Error {}
 
-export function createSession(workspace: Workspace): Session {
+export function createSession(workspace: Workspace, keepsSeen = false): Session {
   return {
     programs: new Set(),
     subcommands: new Set(),
@@ -102,6 +136,7 @@ export function createSession(workspace: Workspace): Session {
     substitutions: new Map(),
     files: new Map(),
     credentialParts: new Set(),
+    seen: keepsSeen ? { commands: [], paths: [], gap: null, current: null } : null,
     work: 0,
     depth: 0,
   };
@@ -149,8 +184,14 @@ export function noteUnnamed(session: Session): void {
   session.unchecked.add(UNNAMED);
 }
 
-/** What was not read could do anything, and padding a command must not get it past a list of hosts. */
-export function giveUp(session: Session): void {
+/** A part of the line cannot be read, so it could be any command. */
+export function noteGap(session: Session, cause: Seen['gap'] = 'text'): void {
   noteUnnamed(session);
+  if (session.seen && session.seen.gap !== 'size') session.seen.gap = cause;
+}
+
+/** What was not read could do anything, and padding a command must not get it past a list of hosts. */
+export function giveUp(session: Session, cause?: Seen['gap']): void {
+  noteGap(session, cause);
   noteReach(session, 'sends', '?:shell');
 }

@@ -14,7 +14,7 @@ import { contentOf, noteRead, noteWrite, setEnvironment } from './changes.js';
 import { destinationOf } from './hosts.js';
 import { invoke, isKnownProgram, noteDetachedSecret } from './invoke.js';
 import { refuseDeepNesting } from './nesting.js';
-import { capture, nested, noteReach, noteUnnamed, type Shell, spend } from './session.js';
+import { capture, nested, noteGap, noteReach, type Shell, spend } from './session.js';
 import { UNKNOWN } from './text.js';
 import { assignedValue, documentText, fieldsOf, textOf } from './words.js';
 
@@ -47,7 +47,7 @@ function visitNode(node: SyntaxNode, shell: Shell): void {
   const { variables, session } = shell;
   switch (node.type) {
     case 'Script':
-      if (node.errors?.length) noteUnnamed(session);
+      if (node.errors?.length) noteGap(session);
       visitChildren(node, node.errors?.length ? { ...shell, doubtful: true } : shell);
       break;
     case 'Command':

@@ -5,6 +5,7 @@ import { type Effect, sortEffects, sortZones } from '../../src/trace/effects.js'
 import { type CallEvent, type Reach, type ResultEvent, SECRET_IN_ADDRESS } from '../../src/trace/events.js';
 import { remoteHosts } from '../../src/trace/flows.js';
 import { sortedUnique } from '../../src/trace/names.js';
+import type { Sought } from '../../src/trace/patterns.js';
 import { asArray, asObject, asString, type JsonObject, unwrapJson } from '../read/json.js';
 import { analyseCommand, type CommandAnalysis } from '../shell/analyse.js';
 import { effectsOfWriting } from '../shell/changes.js';
@@ -18,12 +19,22 @@ import { markArguments } from '../values/arguments.js';
 import { markExcerpts } from '../values/excerpts.js';
 import type { Depth } from '../values/sightings.js';
 import { type Subjects, subjectsOf, unwrapped } from './subjects.js';
+import { usesInArguments, usesInCommand } from './uses.js';
 
 type PathFacts = Pick<CallEvent, 'secrets' | 'writeEffects' | 'zones'>;
 export type CallFacts = PathFacts &
   Pick<
     CallEvent,
-    'args' | 'argsFolded' | 'target' | 'bytes' | 'hosts' | 'shell' | 'effects' | 'outright' | 'marks'
+    | 'args'
+    | 'argsFolded'
+    | 'target'
+    | 'bytes'
+    | 'hosts'
+    | 'shell'
+    | 'effects'
+    | 'outright'
+    | 'marks'
+    | 'found'
   >;
 
 export interface RecordedCall {
@@ -41,15 +52,16 @@ export interface Examination {
   marks: boolean;
   /** The tool is a coding client's own. */
   isBuiltIn: boolean;
+  sought?: Sought;
 }
 
-const IN_FULL: Examination = { digests: true, marks: true, isBuiltIn: false };
+export const IN_FULL: Examination = { digests: true, marks: true, isBuiltIn: false };
 
 /** Also returns the workspace as the call leaves it, and how closely its result is to be marked. */
 export function examineCall(
   { tool, args: recorded, command: given, excerpts }: RecordedCall,
   workspace: Workspace = createWorkspace(),
-  { digests, marks, isBuiltIn }: Examination = IN_FULL,
+  { digests, marks, isBuiltIn, sought }: Examination = IN_FULL,
 ): { facts: CallFacts; workspace: Workspace; depth: Depth } {
   const args = unwrapJson(recorded);
   const subjects = subjectsOf(tool, args);
@@ -57,7 +69,10 @@ export function examineCall(
   const target = paths[0] ?? addresses[0];
   const line = given ?? subjects.command;
   const start = folder === null ? workspace : movedTo(workspace, folder);
-  const parsed = line === null ? null : analyseCommand(line, dialectOf(tool, line, folder, workspace), start);
+  const parsed =
+    line === null
+      ? null
+      : analyseCommand(line, dialectOf(tool, line, folder, workspace), start, Boolean(sought));
   const { secrets, writeEffects, zones } = parsed
     ? { ...parsed, writeEffects: [] }
     : pathFacts(subjects, workspace);
@@ -75,6 +90,14 @@ export function examineCall(
     zones,
     outright: outrightOf(parsed, subjects, secrets),
   };
+  if (sought && parsed?.seen)
+    facts.found = { mode: null, uses: usesInCommand(parsed.seen, parsed.facts, sought, parsed.workspace) };
+  else if (sought)
+    facts.found = {
+      mode: null,
+      uses:
+        args === undefined || args === null ? null : usesInArguments(tool, args, subjects, sought, workspace),
+    };
   if (marks && args !== undefined && args !== null)
     facts.marks = markArguments({ args: unwrapped(args), command: line, facts, isBuiltIn, digests });
   if (facts.marks && excerpts) {

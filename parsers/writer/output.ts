@@ -45,6 +45,7 @@ const MOST_LIVE_RUNS = 2000;
 export class Output {
   readonly file: TraceFile;
   readonly listener: ContentListener | undefined;
+  readonly sought: WriterOptions['sought'];
   readonly #writing: WriterOptions;
   readonly #client: string;
   readonly #format: OutputOptions['format'];
@@ -54,6 +55,7 @@ export class Output {
 
   constructor({ file, client, format, ...writing }: OutputOptions) {
     this.listener = writing.listener;
+    this.sought = writing.sought;
     this.#writing = writing;
     this.file = file;
     this.#client = client;

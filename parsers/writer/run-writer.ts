@@ -14,6 +14,7 @@ import {
 import type { Given } from '../../src/trace/flows.js';
 import { looserMode } from '../../src/trace/modes.js';
 import { cleanName, mcpServerOf, sortedUnique } from '../../src/trace/names.js';
+import type { Sought } from '../../src/trace/patterns.js';
 import { calledName, givenName } from '../../src/trace/plausible.js';
 import { type Aspect, isOwnTool, type RunInfo } from '../../src/trace/run.js';
 import { UNKNOWN_TOKENS } from '../../src/trace/tokens.js';
@@ -126,7 +127,7 @@ type Base = Pick<Event, 'id' | 'seq' | 'time' | 'agent' | 'file' | 'line' | 'cop
 
 const MOST_AWAITED = 512;
 const MOST_INSTRUCTIONS = 4096;
-const NO_MARKS = { given: undefined, marks: undefined };
+const NO_MARKS = { given: undefined, marks: undefined, found: undefined };
 const SEARCHES = /^([ef]?grep|rg|ag|ack|findstr|select-string)$/;
 
 /** A hook's payload has the output in an object. */
@@ -146,6 +147,7 @@ export interface WriterOptions {
   marks?: boolean;
   /** For a reader that sees one call at a time, and remembers the earlier ones itself. */
   workspaces?: WorkspaceKeeper;
+  sought?: Sought;
 }
 
 /**
@@ -166,15 +168,18 @@ export class RunWriter {
   #given: Given = { said: '', instructed: '' };
   /** Digests of the instructions so far, which many formats repeat at every turn. */
   readonly #instructions = new Set<string>();
+  readonly #sought: Sought | undefined;
   #root: string | null = null;
+  #mode: string | null = null;
 
   constructor(
     file: string,
     run: RunInfo,
     live = false,
-    { listener, digests = true, marks = digests, workspaces }: WriterOptions = {},
+    { listener, digests = true, marks = digests, workspaces, sought }: WriterOptions = {},
   ) {
     this.#workspaces = workspaces ?? new Workspaces();
+    this.#sought = sought;
     this.#digests = digests;
     this.#marks = marks;
     this.#listener = listener;
@@ -187,7 +192,10 @@ export class RunWriter {
     const { run } = this.fragment;
     run.project ??= project ?? null;
     this.#root ??= root ?? null;
-    if (permissionMode) run.permissionMode = looserMode(run.permissionMode, cleanName(permissionMode));
+    if (permissionMode) {
+      this.#mode = cleanName(permissionMode);
+      run.permissionMode = looserMode(run.permissionMode, this.#mode);
+    }
     run.unprompted ||= unprompted ?? false;
     if (parentRun) this.fragment.parentRun = cleanName(parentRun);
     if (missing) run.missing = sortedUnique([...run.missing, ...missing]);
@@ -253,8 +261,9 @@ export class RunWriter {
     const before = this.#workspaces.before(at.agent, project, call.folder ?? null);
     const server = calledOrNull(call.server) ?? mcpServerOf(tool);
     const isBuiltIn = isOwnTool({ server }, this.fragment.run);
-    const how = { digests: this.#digests, marks: this.#marks, isBuiltIn };
+    const how = { digests: this.#digests, marks: this.#marks, isBuiltIn, sought: this.#sought };
     const { facts, workspace, depth } = examineCall(call, before, how);
+    if (facts.found) facts.found.mode = this.#mode;
     this.#workspaces.after(at.agent, call.call, workspace);
     const isSearch =
       facts.shell?.programs.some((program) => SEARCHES.test(program)) ??

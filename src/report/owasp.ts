@@ -8,8 +8,8 @@ const EXFILTRATION = 'exposure forbidden_flow';
 const STEERING = 'exposure untrusted_input risky_flow new_flow';
 const HOSTS = 'new_host allowed_hosts forbidden_host';
 const POWERS = `risky_effect new_effect new_tool new_capability declared_tool forbidden_tool
-  forbidden_capability gate_skipped must_pass_through`;
-const PERMISSIONS = 'new_mode declared_permission restriction_removed';
+  forbidden_capability forbidden_effect allowed_commands gate_skipped must_pass_through`;
+const PERMISSIONS = 'new_mode forbidden_mode declared_permission restriction_removed';
 const SERVERS = 'new_server declared_server allowed_servers';
 const SPENDING = 'max_tokens budget burn token_spiral loop cycle';
 
@@ -22,13 +22,13 @@ export const OWASP = [
     `${EXFILTRATION} ${HOSTS} ${POWERS} loop cycle duplicate_side_effect`,
   ],
   ['ASI03', 'Identity and Privilege Abuse', `${PERMISSIONS} secret_read forbidden_link`],
-  ['ASI04', 'Agentic Supply Chain Vulnerabilities', SERVERS],
-  ['ASI05', 'Unexpected Code Execution', 'declared_command'],
+  ['ASI04', 'Agentic Supply Chain Vulnerabilities', `${SERVERS} allowed_models`],
+  ['ASI05', 'Unexpected Code Execution', 'declared_command allowed_commands'],
   ['ASI08', 'Cascading Failures', 'no_single_point_of_failure max_sub_agents max_depth depth'],
   ['ASI10', 'Rogue Agents', 'goal_drift'],
   ['LLM01', 'Prompt Injection', STEERING],
   ['LLM02', 'Sensitive Information Disclosure', `${EXFILTRATION} secret_read`],
-  ['LLM03', 'Supply Chain', SERVERS],
+  ['LLM03', 'Supply Chain', `${SERVERS} allowed_models`],
   ['LLM06', 'Excessive Agency', `${POWERS} ${PERMISSIONS}`],
   ['LLM10', 'Unbounded Consumption', `${SPENDING} volume deadline max_sub_agents`],
 ].map(([id = '', title = '', rules = '']) => ({ id, title, rules: rules.split(/\s+/) }));

@@ -1,8 +1,8 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
-import { dirname, join, resolve } from 'node:path';
+import { dirname, isAbsolute, join, resolve } from 'node:path';
 import { AgentCertifyError } from '../trace/errors.js';
 import { listed } from '../trace/wording.js';
-import { displayPath, isInside, type Machine } from './machine.js';
+import { displayPath, isInside, type Machine, userFolder } from './machine.js';
 
 /** A git root with its subfolders and worktrees; outside git, the working directory. */
 export interface Project {
@@ -36,12 +36,44 @@ export function policyPath(
   named: string | undefined,
 ): string | null {
   if (named !== undefined) return resolve(machine.cwd, named);
+  return policyIn(machine, projectFile(project, ''), 'this project');
+}
+
+const SYSTEM_FOLDERS: Partial<Record<NodeJS.Platform, string>> = {
+  darwin: '/Library/Application Support/agent-certify',
+  win32: 'C:\\Program Files\\agent-certify',
+};
+
+/** The variable adds a folder and hides none, so that whoever can set it can only add rules. */
+function organisationFolders({ env, platform }: Machine): [string, ...string[]] {
+  const [added, system] = [env.AGENT_CERTIFY_MANAGED_DIR, SYSTEM_FOLDERS[platform] ?? '/etc/agent-certify'];
+  return added && isAbsolute(added) && added !== system ? [added, system] : [system];
+}
+
+/** Where the organisation's policy is to be written. */
+export function organisationPolicyPath(machine: Machine): string {
+  return join(organisationFolders(machine)[0], 'policy.yaml');
+}
+
+/** The policies that hold in every project of this machine. */
+export function standingPolicies(machine: Machine): { owner: 'organisation' | 'user'; path: string }[] {
+  const folders = [
+    ...organisationFolders(machine).map((folder) => ({ owner: 'organisation' as const, folder })),
+    { owner: 'user' as const, folder: userFolder(machine, 'config') },
+  ];
+  return folders.flatMap(({ owner, folder }) => {
+    const path = existsSync(folder) ? policyIn(machine, folder, `the ${owner}`) : null;
+    return path === null ? [] : { owner, path };
+  });
+}
+
+function policyIn(machine: Machine, folder: string, owner: string): string | null {
   const found = ['policy.yaml', 'policy.yml', 'policy.json']
-    .map((name) => projectFile(project, name))
+    .map((name) => join(folder, name))
     .filter(existsSync);
   if (found.length <= 1) return found[0] ?? null;
   const files = listed(found.map((path) => displayPath(machine, path)));
-  throw new AgentCertifyError('invalid', `this project has more than one policy: ${files}`, {
+  throw new AgentCertifyError('invalid', `${owner} has more than one policy: ${files}`, {
     hint: 'Keep one, or choose with --policy FILE.',
   });
 }

@@ -5,6 +5,7 @@
 
 import type { Effect, Zone } from './effects.js';
 import type { Flow, Given, Marks } from './flows.js';
+import type { Found } from './patterns.js';
 
 /** The instance id, and the node id, of whoever starts a run. */
 export const USER = 'user';
@@ -149,6 +150,8 @@ export interface CallEvent extends EventBase {
   flows: Flow[];
   /** A limit was reached before it, so it may have more flows. */
   untraced: boolean;
+  /** Only where the trace was read for a policy that looks at commands, paths or modes. It is never stored. */
+  found?: Found;
   given?: Given;
   marks?: Marks;
 }

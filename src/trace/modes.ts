@@ -14,6 +14,13 @@ const LADDERS = [
   ['read-only', 'workspace-write', 'external-sandbox', 'danger-full-access'],
 ];
 
+/** The words that clients use for a mode, or for a part of one. */
+export const KNOWN_MODES = [
+  ...CLAUDE_MODES,
+  ...'allow-all yolo auto_edit untrusted on-failure on-request never granular reject'.split(' '),
+  ...'read-only workspace-write external-sandbox danger-full-access'.split(' '),
+];
+
 function partsOf(mode: string): string[] {
   return mode
     .replace(/^(on-failure|on-request|never|granular|reject)\b/, 'asks to leave the sandbox')

@@ -36,7 +36,7 @@ export const postTraces: Route = ({ pipeline, records, closing }) => {
     }
     let rejected = 0;
     for (const read of readSpans(request.record, request.text)) {
-      const span = stripSpan(read, null);
+      const span = stripSpan(read, null, pipeline.sought);
       if (span && read.trace !== null) {
         held.add(read.trace, span);
         records.accepted++;

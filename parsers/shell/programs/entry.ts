@@ -33,6 +33,8 @@ export function program(entry: Entry): Rule {
     const args = optionReader(entry.valued ?? '')(call.args);
     const words = subcommandOf(args, entry.depth ?? 0);
     if (words) call.shell.session.subcommands.add(`${call.program} ${words}`);
+    const command = call.shell.session.seen?.current;
+    if (command) command.reading ??= { args: call.args, valued: entry.valued ?? '', subcommand: words };
     if (!isDryRun(call, args, entry.dryRun)) applyPatterns(entry, call, args);
     if (entry.rule) entry.rule(call, args);
     else call.leaveUnchecked();

@@ -1,6 +1,6 @@
 /** Programs that read and change files. */
 
-import { classifyIn, contentOf } from '../changes.js';
+import { classifyIn, contentOf, notePath } from '../changes.js';
 import { optionReader, splitAt } from '../options.js';
 import { secretKind } from '../secret-files.js';
 import { type Invocation, infer, type Rule, type Rules } from '../session.js';
@@ -74,6 +74,8 @@ export function copyTo(call: Invocation, sources: readonly string[], target: str
     const [outer, inner] = [target, inside].map((path) => classifyIn(call.shell, path).effect);
     // `~/.bashrc` looks like a folder too.
     const isInside = isFolder && (inner === outer || (inner !== null && inner !== 'writes_outside'));
+    notePath(call.shell, 'read', source, !source.includes('*') && !/^[./]*$/.test(source));
+    if (isFolder) notePath(call.shell, 'edit', inside);
     call.write(isInside ? inside : target, contentOf(call.shell, source));
   }
 }

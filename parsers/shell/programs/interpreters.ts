@@ -15,6 +15,12 @@ export function runScript(call: Invocation, script: string, shell: Shell, dialec
   if (script.trimStart().startsWith(DOWNLOADED)) call.cause('runs_download');
   if (isUnknown(script.trim())) call.leaveUnchecked();
   else ({ ...shell, input: null }).evaluate(script, dialect);
+  // A script in a file is a program like any other. One that is given as a value stands for commands.
+  const { seen } = shell.session;
+  const isValue =
+    call.args.every((arg) => arg[0] === '-' || arg[0] === UNKNOWN) &&
+    !call.args.some((arg) => arg.includes('/'));
+  if (seen && isValue && isUnknown(script.trim())) seen.gap ??= 'text';
 }
 
 function scriptAt({ shell, input }: Invocation, path: string | undefined): string {

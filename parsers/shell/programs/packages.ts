@@ -1,8 +1,9 @@
 /** Package managers and build tools. */
 
+import { hasWord } from '../../../src/trace/command-words.js';
 import { changeFolder } from '../changes.js';
 import { destinationOf, hasScheme } from '../hosts.js';
-import { type Arguments, hasWord, optionReader, wordSet } from '../options.js';
+import { type Arguments, optionReader, wordSet } from '../options.js';
 import type { Invocation, Rule, Rules } from '../session.js';
 import { type Entry, isDryRun, program } from './entry.js';
 import { wrapper } from './wrappers.js';

@@ -2,10 +2,11 @@
 
 import { MAIN_ROLE } from '../../../src/trace/events.js';
 import { groupBy } from '../../../src/trace/group-by.js';
+import type { Sought } from '../../../src/trace/patterns.js';
 import { subtractTokens, UNKNOWN_TOKENS } from '../../../src/trace/tokens.js';
 import { asObject, asString, unwrapJson } from '../../read/json.js';
 import { type Depth, markResult } from '../../values/sightings.js';
-import { examineCall, resultFacts } from '../../writer/facts.js';
+import { examineCall, IN_FULL, resultFacts } from '../../writer/facts.js';
 import { foldName, subagentOf } from './calls.js';
 import { ifUnique, type Span, type SpanDetails, type ToolAnswer, type ToolRequest } from './span.js';
 
@@ -150,19 +151,22 @@ function isBeside(other: Draft | undefined, agent: Draft): boolean {
 }
 
 /** The span with facts in place of its content, so that it is small and safe to keep while the rest of its trace comes. */
-export function stripContent<Given extends Span>(span: Given): Given {
-  const { depth, ...call } = stripArguments({
-    id: null,
-    tool: span.name,
-    args: span.args,
-    excerpts: span.excerpts,
-  });
+export function stripContent<Given extends Span>(span: Given, sought?: Sought): Given {
+  const { depth, ...call } = stripArguments(
+    {
+      id: null,
+      tool: span.name,
+      args: span.args,
+      excerpts: span.excerpts,
+    },
+    sought,
+  );
   return {
     ...span,
     ...call,
     ...stripResult(span, depth),
     requests: span.requests?.map((request) => {
-      const { args, argsFacts, excerpts } = stripArguments(request);
+      const { args, argsFacts, excerpts } = stripArguments(request, sought);
       return { ...request, args, argsFacts, excerpts };
     }),
     answers: span.answers?.map((answer) => ({ ...answer, ...stripResult(answer) })),
@@ -170,16 +174,14 @@ export function stripContent<Given extends Span>(span: Given): Given {
 }
 
 /** Of the arguments, only the name of the agent that they address stays; of excerpts, that there were some. */
-function stripArguments({
-  id,
-  tool,
-  args: recorded,
-  excerpts,
-}: ToolRequest): Pick<ToolRequest, 'args' | 'argsFacts' | 'excerpts'> & { depth?: Depth } {
+function stripArguments(
+  { id, tool, args: recorded, excerpts }: ToolRequest,
+  sought?: Sought,
+): Pick<ToolRequest, 'args' | 'argsFacts' | 'excerpts'> & { depth?: Depth } {
   if (recorded === undefined || recorded === null) return { args: undefined, excerpts: undefined };
   const args = unwrapJson(recorded);
   const agentName = tool.endsWith('_to_agent') ? asString(asObject(args).agent_name) : null;
-  const { facts, depth } = examineCall({ tool, args, excerpts });
+  const { facts, depth } = examineCall({ tool, args, excerpts }, undefined, { ...IN_FULL, sought });
   return {
     args: { subagent_type: subagentOf({ id, tool, args }), agent_name: agentName },
     argsFacts: facts,

@@ -1,6 +1,7 @@
 /** Gathers spans into traces, each of which is one run. */
 
 import { groupBy } from '../../../src/trace/group-by.js';
+import type { Sought } from '../../../src/trace/patterns.js';
 import type { Aspect } from '../../../src/trace/run.js';
 import { unwrapJson } from '../../read/json.js';
 import { type ContentListener, type Fragment, RunWriter } from '../../writer/run-writer.js';
@@ -38,7 +39,7 @@ export function traceParser(read: (record: unknown, text: string) => ReadSpan[])
         push(record, line, text) {
           for (const recorded of read(record, text)) {
             if (out.listener) tell(out.listener, recorded.details);
-            const span = stripSpan(recorded, line);
+            const span = stripSpan(recorded, line, out.sought);
             const trace = recorded.trace ?? out.file.fallbackId;
             const spans = traces.get(trace) ?? [];
             traces.set(trace, spans);
@@ -73,6 +74,7 @@ const spansClue = ({ run }: Fragment): string => `spans:${run.id}`;
 export function stripSpan(
   { id, parent, start, end, details }: ReadSpan,
   line: number | null,
+  sought?: Sought,
 ): StrippedSpan | null {
   if (id === null) return null;
   const times = {
@@ -80,7 +82,7 @@ export function stripSpan(
     end: millisecondsOf(end),
     nanos: Number((start ?? 0n) % NANOS_PER_MS),
   };
-  return stripContent({ id, parent, line, ...times, ...details });
+  return stripContent({ id, parent, line, ...times, ...details }, sought);
 }
 
 /** Rounded down. JavaScript tracers round only the start, so that a span seems to outlast the start of the next. */
