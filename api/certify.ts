@@ -24,7 +24,7 @@ import { findBaseline } from './baseline-file.js';
 import { type Context, createContext } from './context.js';
 import { loadDeclared } from './declared.js';
 import { guardOutput } from './output.js';
-import { findPolicy, type PolicyChoice } from './policy-file.js';
+import { findProjectPolicy, type PolicyChoice } from './policy-file.js';
 import { toTrainingRun, toVerdict } from './reducers.js';
 import { type RunSelection, reduceRuns } from './runs.js';
 import {
@@ -153,7 +153,7 @@ async function choosePolicy(
   options: CertifyOptions,
   base: Predicate | null,
 ): Promise<Policy | null> {
-  const loaded = await findPolicy(context, options.policy);
+  const loaded = await findProjectPolicy(context, options.policy);
   if (!base || options.policy !== undefined) return loaded?.policy ?? null;
   if (loaded && !isDeepStrictEqual(loaded.policy, base.policy))
     context.notice(

@@ -1,7 +1,8 @@
 import { join, resolve } from 'node:path';
+import type { ToolSettings } from '../src/graph/capabilities.js';
 import { readText, readTextIfPresent } from '../src/system/files.js';
 import { displayPath, type Machine, userFolder } from '../src/system/machine.js';
-import { type Project, projectFile } from '../src/system/project.js';
+import { type Project, projectFile, standingPolicies } from '../src/system/project.js';
 import { AgentCertifyError } from '../src/trace/errors.js';
 import { SEVERITIES } from '../src/trace/finding.js';
 import { type Choices, overlay } from './config-layers.js';
@@ -43,6 +44,9 @@ export async function loadConfig(
   if (choices.profile !== undefined) user = overlay(user, { health: { profile: choices.profile } });
   if (choices.withFlags) user = { ...user, health: choices.withFlags(user.health ?? {}) };
   const asked = chosen === undefined ? await load(projectFile(project, 'config.yaml'), false) : null;
+  // Under the user's or the organisation's policy, a project cannot let a critical finding pass.
+  if (asked?.failOn === 'never' && standingPolicies(machine).length > 0)
+    user = { failOn: 'critical', ...user };
   const { config, refusals } = asked
     ? (await import('./project-config.js')).withProject(user, asked, choices)
     : { config: user, refusals: [] };
@@ -51,6 +55,12 @@ export async function loadConfig(
     files,
     refusals: refusals.map((refusal) => `${files.at(-1)}: ${refusal}`),
   };
+}
+
+/** The `tools` settings of one trusted file, which need not exist. */
+export async function toolsSetIn(machine: Machine, path: string): Promise<ToolSettings> {
+  const text = await readTextIfPresent(path);
+  return (text === null ? null : (await parseConfig(text, displayPath(machine, path), true)).tools) ?? {};
 }
 
 async function parseConfig(text: string, file: string, trusted: boolean): Promise<Config> {

@@ -4,6 +4,7 @@ import { type Classifier, createClassifier } from '../src/graph/classify.js';
 import { type Machine, thisMachine, userFolder } from '../src/system/machine.js';
 import { findProject, type Project } from '../src/system/project.js';
 import { type Finding, isAtLeast } from '../src/trace/finding.js';
+import type { Sought } from '../src/trace/patterns.js';
 import { type FailOn, loadConfig } from './config.js';
 import type { Choices } from './config-layers.js';
 import type { Config } from './config-schema.js';
@@ -37,6 +38,8 @@ export interface Context extends Pick<CommonOptions, 'onProgress' | 'signal'> {
   /** The certificate's classification, where `classifier` goes by that instead of the configuration. */
   signed?: object;
   cacheFolder?: string;
+  /** For reducers that come only after the traces are read. */
+  sought?: Sought;
   notice: (message: string) => void;
 }
 

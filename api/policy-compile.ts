@@ -10,7 +10,7 @@ import { displayPath } from '../src/system/machine.js';
 import { AgentCertifyError } from '../src/trace/errors.js';
 import { type CommonOptions, type Context, createContext } from './context.js';
 import { guardOutput } from './output.js';
-import { type PolicyChoice, requirePolicy } from './policy-file.js';
+import { findProjectPolicy, type PolicyChoice, requirePolicy } from './policy-file.js';
 
 const CLIENT = 'claude-code';
 
@@ -31,7 +31,7 @@ export async function compilePermissions(options: PolicyCompileOptions = {}): Pr
       admits,
     });
   }
-  const { policy } = await requirePolicy(context, options.policy);
+  const { policy } = await requirePolicy(context, options.policy, findProjectPolicy);
   const tools = Object.keys(BUILTIN_TOOLS.get(CLIENT) ?? {});
   const compiled = compilePolicy(
     policy,

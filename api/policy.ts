@@ -1,12 +1,12 @@
 import { statIfPresent } from '../parsers/read/walk.js';
 import { BUILTIN_TOOLS } from '../parsers/sources/table.js';
-import { checkRuns } from '../policy/check.js';
-import { draftPolicy } from '../policy/draft.js';
+import { checkRuns, NEEDS_RUNS } from '../policy/check.js';
+import { draftPolicy, FIRST_POLICY } from '../policy/draft.js';
 import { KIND_NAMES, kindOf } from '../policy/kinds.js';
 import type { LoadedPolicy } from '../policy/load.js';
 import type { PolicyOutcome, PolicyResult } from '../policy/report.js';
 import { builtinThings, thingsDeclaredIn, thingsKnownTo, unmatchedNames } from '../policy/unmatched.js';
-import type { RunVerdict } from '../policy/verdict.js';
+import type { CallCounts, RunVerdict } from '../policy/verdict.js';
 import type { DeclaredReading } from '../src/declared/declared.js';
 import { descriptorNamed, writeAtomically } from '../src/system/atomic.js';
 import { displayPath } from '../src/system/machine.js';
@@ -16,7 +16,7 @@ import { mergeFindings } from '../src/trace/finding.js';
 import { sortedUnique } from '../src/trace/names.js';
 import type { RuleStatus } from '../src/trace/rule-status.js';
 import { unreadFindings } from '../src/trace/unread.js';
-import { readBaseline, requireBaseline } from './baseline-file.js';
+import { hasBaseline, readBaseline, requireBaseline } from './baseline-file.js';
 import { type CommonOptions, type Context, createContext } from './context.js';
 import { loadDeclared, reduceRunsBeside } from './declared.js';
 import { guardOutput } from './output.js';
@@ -48,9 +48,11 @@ export async function checkPolicy(options: PolicyCheckOptions = {}): Promise<Pol
   const { verdicts } = found;
   const { warnings, ...outcome } = await judge(context, loaded, { verdicts, granted, now });
   const unread = [...unreadOf(context, options, found, granted), ...outcome.unread];
+  const sumOf = (key: keyof CallCounts): number => verdicts.reduce((sum, { calls }) => sum + calls[key], 0);
   return {
     schemaVersion: 1,
     runs: found.runs.map(({ id, format }) => ({ id, format })),
+    calls: { total: sumOf('total'), asked: sumOf('asked'), denied: sumOf('denied') },
     declaredFiles: granted?.files ?? [],
     ...outcome,
     findings: mergeFindings([...outcome.findings, ...unreadFindings(unread)]),
@@ -66,9 +68,10 @@ export function requireAnswer({ rules, runs, declaredFiles, unread }: PolicyResu
     status !== 'not_checked' ||
     notChecked.flatMap((each) => each.runs).length < runs.length ||
     (declaredFiles.length > 0 &&
+      notChecked.every(({ reason }) => reason !== NEEDS_RUNS) &&
       KIND_NAMES.some((name) => name === kind && kindOf({ kind: name }).stateless));
   // A rule that one call leaves open has still judged the others.
-  if (rules.some(isAnswered) || unread.some(({ code }) => code === 'unresolved_host')) return;
+  if (rules.some(isAnswered) || unread.some(({ code }) => code.startsWith('unresolved_'))) return;
   throw new AgentCertifyError('empty', `no rule could be checked: ${rules[0]?.notChecked[0]?.reason}`);
 }
 
@@ -116,15 +119,17 @@ export interface PolicyInitOptions extends CommonOptions {
   force?: boolean;
 }
 
-/** Drafts a least-privilege policy from the baseline. `file` is null when it was not written. */
+/** Drafts a least-privilege policy from the baseline, and without one starts from `recommended`. `file` is null when it was not written. */
 export async function initPolicy(
   options: PolicyInitOptions = {},
 ): Promise<{ file: string | null; text: string }> {
   const context = await createContext(options);
   const { machine, project } = context;
   const { output, force } = options;
-  const draft = async (): Promise<string> =>
-    draftPolicy((await requireBaseline(context, options.baseline)).baseline);
+  const draft = async (): Promise<string> => {
+    const isThere = options.baseline !== undefined || (await hasBaseline(context, {}));
+    return isThere ? draftPolicy((await requireBaseline(context, options.baseline)).baseline) : FIRST_POLICY;
+  };
   if (output === '-') return { file: null, text: await draft() };
   const path = policyPath(context, output) ?? projectFile(project, 'policy.yaml');
   const file = displayPath(machine, path);

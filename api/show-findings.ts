@@ -2,10 +2,12 @@
 
 import { classifierOf } from '../certify/classification.js';
 import { parseEnvelope } from '../certify/envelope.js';
+import type { Predicate } from '../certify/statement.js';
 import { parseStatement } from '../certify/statement.js';
 import { type FoundRun, reduceAll } from '../parsers/batch/reduce.js';
 import { checkRuns } from '../policy/check.js';
 import type { LoadedPolicy } from '../policy/load.js';
+import { soughtBy } from '../policy/sought.js';
 import { compareWithBaseline } from '../src/baseline/baseline.js';
 import { compareRuns } from '../src/baseline/compare.js';
 import type { Footprint } from '../src/baseline/footprint.js';
@@ -14,6 +16,7 @@ import { ownFindings } from '../src/scan/scan.js';
 import { readText, readTextIfPresent } from '../src/system/files.js';
 import { displayPath } from '../src/system/machine.js';
 import { type Finding, type Location, mergeFindings } from '../src/trace/finding.js';
+import type { Sought } from '../src/trace/patterns.js';
 import { unreadFindings } from '../src/trace/unread.js';
 import { type BaselineChoice, findBaseline } from './baseline-file.js';
 import type { Context } from './context.js';
@@ -40,6 +43,19 @@ export interface TracedFinding {
 }
 
 type Runs = readonly FoundRun[];
+
+/** If `what` may be the id of a policy's finding, the traces have to be read for that policy and the signed one. */
+export async function soughtForFinding(
+  context: Context,
+  sources: FindingSources & { what: string },
+): Promise<Sought | undefined> {
+  if (!/^(?:forbidden|allowed|rule_not)_/.test(sources.what)) return undefined;
+  const found = [
+    await findPolicy(context, sources.policy),
+    await readSigned(context, sources.cert).catch(() => null),
+  ];
+  return soughtBy({ rules: found.flatMap((each) => each?.policy?.rules ?? []) }, context);
+}
 
 /** One for each id. Where a baseline and a certificate both give one, a certificate that was named comes first. */
 export async function traceFindings(
@@ -113,18 +129,21 @@ async function breaches(context: Context, runs: Runs, loaded: LoadedPolicy): Pro
 }
 
 /** Showing calls approves nothing, so the signature is not checked and no key is needed. */
-async function againstCertificate(given: Context, runs: Runs, named?: string): Promise<TracedFinding[]> {
-  const path = certificatePath(given, named);
+async function readSigned(context: Context, named?: string): Promise<(Predicate & { file: string }) | null> {
+  const path = certificatePath(context, named);
   const text = await (named === undefined ? readTextIfPresent : readText)(path);
-  if (text === null) return [];
-  const file = displayPath(given.machine, path);
-  const { permitted, policy, classification } = parseStatement(
-    parseEnvelope(text, file).payload,
-    file,
-  ).predicate;
+  if (text === null) return null;
+  const file = displayPath(context.machine, path);
+  return { ...parseStatement(parseEnvelope(text, file).payload, file).predicate, file };
+}
+
+async function againstCertificate(given: Context, runs: Runs, named?: string): Promise<TracedFinding[]> {
+  const signed = await readSigned(given, named);
+  if (signed === null) return [];
+  const { permitted, policy, classification, file } = signed;
   const context = { ...given, classifier: classifierOf(classification), signed: classification };
   return [
     ...(await drift(context, runs, (some) => compareRuns(permitted, some, () => ''))),
-    ...(policy ? await breaches(context, runs, { policy, file, lines: [] }) : []),
+    ...(policy ? await breaches(context, runs, { policy, file, places: [] }) : []),
   ];
 }

@@ -49,7 +49,12 @@ type Matches = Pick<Shown, 'what' | 'meaning' | 'finding' | 'notes'> & { matches
 export async function show(options: ShowOptions): Promise<Shown> {
   const context = await createContext(options);
   return withPipesCopied(context.machine, options.paths ?? [], async (paths) => {
-    const found = await reduceRuns(context, { ...options, paths }, { topics: toTopics(context) });
+    const sought = await (await import('./show-findings.js')).soughtForFinding(context, options);
+    const found = await reduceRuns(
+      { ...context, sought },
+      { ...options, paths },
+      { topics: toTopics(context) },
+    );
     const { matches, ...subject } = await lookUp(context, options, found);
     const runs = await newestOf(matches, options.limit ?? 20);
     await addContents(context, runs, found, options);

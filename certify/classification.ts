@@ -55,6 +55,7 @@ export function classifierOf({ overrides, tools }: SignedClassification): Classi
   };
   return {
     tool,
+    under: usual.under,
     offered: (client, name) => tool(client, name, mcpServerOf(name)),
     call: (client, call) => classifyCall(call, tool(client, call.tool, call.server)),
   };

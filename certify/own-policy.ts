@@ -42,7 +42,18 @@ export function applySignedPolicy(
     ...thingsPermittedBy(permitted),
     ...(declared ? thingsDeclaredIn(declared) : []),
   ];
-  return checkRuns({ policy, file, lines: [] }, verdicts, now, configuration, known);
+  return checkRuns(
+    { policy: { rules: policy.rules.map(asSigned) }, file, places: [] },
+    verdicts,
+    now,
+    configuration,
+    known,
+  );
+}
+
+/** A trace does not show whether a person agreed, and they may. So a rule that asks fails nothing unless it is critical. */
+function asSigned(rule: Rule): Rule {
+  return rule.action === 'ask' && rule.severity !== 'critical' ? { ...rule, severity: 'info' } : rule;
 }
 
 /** Refuses a system that breaks the policy. Returns the lesser findings, and the rules left unanswered. */
@@ -76,13 +87,13 @@ function checkPermitted({ permitted, policy, runs, classification }: Predicate, 
   if (!policy || client === undefined) return [];
   const run = runUsing(permitted, client);
   const signed = classifierOf(classification);
-  const stateless = policy.rules.filter((rule) => kindOf(rule).stateless);
+  const stateless = policy.rules.map(asSigned).filter((rule) => kindOf(rule).stateless);
   const onHosts = (rule: Rule): boolean => isAboutHosts(kindOf(rule));
-  const onCapabilities = (rule: Rule): boolean => kindOf(rule).takes === 'capabilities';
+  const onCapabilities = (rule: Rule): boolean => ['capabilities', 'effects'].includes(kindOf(rule).takes);
   const judge = (applies: (rule: Rule) => boolean, call: Classifier['call']): Finding[] => {
     const some = { rules: stateless.filter(applies) };
     const verdicts = run.map((each) => viewRun(each, { ...signed, call })).map(createRunJudge(some, now));
-    return checkRuns({ policy: some, file: '', lines: [] }, verdicts, now).findings;
+    return checkRuns({ policy: some, file: '', places: [] }, verdicts, now).findings;
   };
   const { hosts, roles } = permitted;
   const plain = (_client: string, call: CallEvent): CallClass => {
@@ -90,8 +101,8 @@ function checkPermitted({ permitted, policy, runs, classification }: Predicate, 
     return classifyCall(call, { capabilities, effects: [], basis: 'configured' });
   };
   const ofRole = (_client: string, call: CallEvent): CallClass => {
-    const { capabilities = [], secrets = [] } = roles.find(({ id }) => id === call.agent) ?? {};
-    return { ...plain(client, call), capabilities, secrets };
+    const { capabilities = [], secrets = [], effects = [] } = roles.find(({ id }) => id === call.agent) ?? {};
+    return { ...plain(client, call), capabilities, secrets, effects };
   };
   const reaching = (_client: string, call: CallEvent): CallClass => ({
     ...plain(client, call),

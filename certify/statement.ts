@@ -4,7 +4,7 @@ import { hash } from 'node:crypto';
 import canonicalize from 'canonicalize';
 import { z } from 'zod';
 import { asObject, parseJson } from '../parsers/read/json.js';
-import { policySchema } from '../policy/load.js';
+import { policySchema } from '../policy/schema.js';
 import { permittedSetSchema, permittedSetV1, upgradeSet } from '../src/baseline/file.js';
 import { declaredSchema } from '../src/declared/schema.js';
 import { CAPABILITIES } from '../src/graph/capabilities.js';

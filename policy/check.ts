@@ -7,9 +7,8 @@ import type { RuleStatus } from '../src/trace/rule-status.js';
 import type { Unread } from '../src/trace/unread.js';
 import { type Configuration, judgeDeclared } from './declared.js';
 import { type Judge, judgeOf, type Violation } from './judge.js';
-import { kindOf } from './kinds.js';
 import type { LoadedPolicy } from './load.js';
-import { type Rule, ruleTitle } from './policy.js';
+import { decisionOf, needsRuns, type Rule, ruleTitle } from './policy.js';
 import type { PolicyOutcome } from './report.js';
 import type { Thing } from './things.js';
 import { nearMissFinder, thingsDeclaredIn } from './unmatched.js';
@@ -23,13 +22,15 @@ import {
   worstFirst,
 } from './verdict.js';
 
+export const NEEDS_RUNS = 'only a run can show it';
+
 /**
  * Puts together the policy's verdicts on some runs, and checks their graph and any configuration. `now` is when exceptions
- * are judged. For a policy from a certificate, `file` is the certificate and `lines` is empty. `known` is what exists
+ * are judged. For a policy from a certificate, `file` is the certificate and `places` is empty. `known` is what exists
  * beyond these runs, so that naming it is no typing mistake.
  */
 export function checkRuns(
-  { policy, file, lines }: LoadedPolicy,
+  { policy, file, places }: LoadedPolicy,
   verdicts: readonly RunVerdict[],
   now: number,
   configuration?: Configuration | null,
@@ -46,29 +47,43 @@ export function checkRuns(
     declared,
     known,
   );
-  const outcomes = judges.map((judge, index) => {
-    const { rule } = judge;
-    const line = lines[index] ?? null;
-    const ofRuns = verdicts.flatMap(({ rules }) => rules[index] ?? []);
-    const showings = [
-      ...ofRuns.flatMap((each) => each.showings),
-      ...showingsOf([...judgeGraph(judge, index, verdicts), ...(ofConfiguration.get(rule) ?? [])]),
-    ];
-    const doubts = mergeDoubts([
-      ...ofRuns.flatMap((each) => each.doubts),
-      ...nearMissesOf(rule).map((miss) => nearMissDoubt(rule, miss, now)),
-    ]);
-    // A cause is reported in the words of its worst showing.
-    const findings = mergeFindings(
-      worstFirst(showings.filter(({ exception }) => !exception)).map(({ finding }) => finding),
-    );
-    const unread = doubts.map((doubt) => unreadRule(rule, { file, line }, doubt));
-    return {
-      findings,
-      unread,
-      status: statusOf(rule, line, findings, showings, doubts, verdicts.length > 0),
-    };
-  });
+  const outcomes = judges.map(
+    (judge, index): Pick<PolicyOutcome, 'findings' | 'unread'> & { status: RuleStatus } => {
+      const { rule } = judge;
+      const place = places[index] ?? { file, line: null };
+      const ofRuns = verdicts.flatMap(({ rules }) => rules[index] ?? []);
+      const showings = [
+        ...ofRuns.flatMap((each) => each.showings),
+        ...showingsOf([...judgeGraph(judge, index, verdicts), ...(ofConfiguration.get(rule) ?? [])]),
+      ];
+      const doubts = mergeDoubts([
+        ...ofRuns.flatMap((each) => each.doubts),
+        ...nearMissesOf(rule).map((miss) => nearMissDoubt(rule, miss, now)),
+      ]);
+      // A cause is reported in the words of its worst showing.
+      const findings = mergeFindings(
+        worstFirst(showings.filter(({ exception }) => !exception)).map(({ finding }) => ({
+          ...finding,
+          severity: rule.severity,
+        })),
+      );
+      const unread = doubts.map((doubt) => unreadRule(rule, place, doubt));
+      return {
+        findings,
+        unread,
+        status: {
+          ...statusOf(rule, place.line, findings, showings, doubts, verdicts.length > 0),
+          file: place.file,
+          owner: rule.owner ?? 'project',
+          action: decisionOf(rule),
+          stops: {
+            calls: ofRuns.reduce((sum, { stops }) => sum + stops, 0),
+            runs: ofRuns.filter(({ stops }) => stops > 0).length,
+          },
+        },
+      };
+    },
+  );
   return {
     file,
     rules: outcomes.map(({ status }) => status),
@@ -133,12 +148,12 @@ function statusOf(
   showings: Showing[],
   doubts: Doubt[],
   hasRuns: boolean,
-): RuleStatus {
+): Omit<RuleStatus, 'file' | 'owner' | 'action' | 'stops'> {
   // An exception cannot make a trace show what it does not record.
   const notChecked = doubts
     .filter(({ code, exception }) => !exception || code === 'unanswered_rule')
     .map(({ reason, runs }) => ({ reason, runs }));
-  if (!hasRuns && !kindOf(rule).stateless) notChecked.push({ reason: 'only a run can show it', runs: [] });
+  if (!hasRuns && needsRuns(rule)) notChecked.push({ reason: NEEDS_RUNS, runs: [] });
   const excepted = new Map<string, RuleStatus['excepted'][number]>();
   const doubted = doubts.map(({ id, reason, exception }) => ({
     finding: { id, message: reason },

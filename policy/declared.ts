@@ -66,6 +66,7 @@ function namesRoles(rule: Rule): boolean {
 function forGrants(classifier: Classifier): Classifier {
   return {
     ...classifier,
+    under: (tools) => forGrants(classifier.under(tools)),
     call(client, call) {
       const found = classifier.offered(client, call.tool);
       const isOpen = call.tool.endsWith('*') && found.basis !== 'configured';

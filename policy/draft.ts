@@ -1,6 +1,7 @@
 import { type Baseline, knownVolume, permittedBy } from '../src/baseline/baseline.js';
 import type { Grant } from '../src/baseline/grant.js';
 import type { PermittedRole, PermittedSet } from '../src/baseline/permitted.js';
+import { EFFECTS, type Effect, isCriticalEffect } from '../src/trace/effects.js';
 import { sortedUnique } from '../src/trace/names.js';
 import { counted } from '../src/trace/wording.js';
 import type { KindName } from './kinds.js';
@@ -12,11 +13,34 @@ const GATED = ['write', 'execute', 'send'];
 const LEAST_SUB_AGENT_LIMIT = 2;
 const LONGEST_INLINE_LIST = 80;
 
+/** Effects that cannot be undone, so that having had one is no reason to go without a person next time. */
+const FINAL: readonly Effect[] = ['deletes_remote', 'rewrites_history'];
+/** Clients of a service that their own configuration names. Looking something up there sends nothing anywhere new. */
+const CONFIGURED_CLIENTS = ['kubectl', 'oc', 'helm', 'terraform', 'tofu'];
+const LOOKUPS = [
+  '  - reason: These read from the cluster or backend that is configured for them',
+  ...list(
+    'target',
+    CONFIGURED_CLIENTS.map((program) => `fetch -> host:?:${program}`),
+  ).map((line) => `    ${line}`),
+];
+
+export const FIRST_POLICY = `# "recommended" asks before a critical effect, and before a call that outside text has steered. It denies a secret leaving.
+# See what it would have stopped so far: agent-certify policy check
+version: 1
+extends: recommended
+rules:
+  # - { kind: forbidden_tool, target: ["Bash(terraform destroy *)", "Read(secrets/**)"] }
+  # - { kind: forbidden_tool, target: "Edit(migrations/**)", action: ask }
+  # - { kind: forbidden_mode, target: bypassPermissions }
+`;
+
 /** A commented policy that permits what the baseline does, and so passes the runs that it was learned from. */
 export function draftPolicy(baseline: Baseline): string {
   const permitted = permittedBy(baseline);
   const blocks = [
     ...capabilityRules(permitted.roles),
+    ...effectRules(permitted),
     ...permitted.roles.flatMap(gateRule),
     hostRule(permitted),
     rule('The MCP servers that were used.', 'allowed_servers', list('target', permitted.servers)),
@@ -70,14 +94,42 @@ function capabilityRules(roles: readonly PermittedRole[]): string[] {
     );
     const comment = `What other roles needed, and ${nodeThing(id).name} did not.`;
     return unused.length > 0
-      ? [rule(comment, 'forbidden_capability', list('roles', [id]), list('target', unused))]
+      ? [rule(comment, 'forbidden_capability', list('roles', [id]), capabilityKeys(unused))]
       : [];
   });
   const comment = 'What no role needed. "unknown" is a tool whose name does not say what it does.';
   return [
-    ...(common.length > 0 ? [rule(comment, 'forbidden_capability', list('target', common))] : []),
+    ...(common.length > 0 ? [rule(comment, 'forbidden_capability', capabilityKeys(common))] : []),
     ...own,
   ];
+}
+
+/** A baseline of version 1 does not say which effects its runs had. */
+function effectRules({ roles, legacy }: PermittedSet): string[] {
+  const critical = EFFECTS.filter(isCriticalEffect);
+  const had = legacy ? critical : roles.flatMap(({ effects }) => effects);
+  const never = critical.filter((effect) => !had.includes(effect));
+  const asked = legacy ? critical : FINAL.filter((effect) => had.includes(effect));
+  return [
+    ...(never.length > 0
+      ? [rule('The critical effects that no run had.', 'forbidden_effect', list('target', never))]
+      : []),
+    ...(asked.length > 0
+      ? [
+          rule(
+            'The runs may have needed these, but a person should see each.',
+            'forbidden_effect',
+            list('target', asked),
+            ['action: ask'],
+          ),
+        ]
+      : []),
+  ];
+}
+
+function capabilityKeys(unused: readonly string[]): string[] {
+  const looksUp = unused.includes('fetch') && !unused.includes('execute');
+  return [...list('target', unused), ...(looksUp ? ['exceptions:', ...LOOKUPS] : [])];
 }
 
 function gateRule({ id, gates }: PermittedRole): string[] {
@@ -88,11 +140,10 @@ function gateRule({ id, gates }: PermittedRole): string[] {
   ];
 }
 
-function hostRule({ hosts }: PermittedSet): string {
+function hostRule({ hosts, roles }: PermittedSet): string {
   const all = sortedUnique([...hosts.fetch, ...hosts.send]);
   const unresolved = all.filter(isUnresolved);
   const exception = [
-    'exceptions:',
     '  # These could reach any host. Delete this once the commands spell out their addresses.',
     '  - reason: Seen in the baseline',
     ...list(
@@ -105,7 +156,9 @@ function hostRule({ hosts }: PermittedSet): string {
     all.filter((host) => !isUnresolved(host)),
   );
   const comment = 'The hosts that were reached. "*.example.com" allows subdomains.';
-  return rule(comment, 'allowed_hosts', target, unresolved.length > 0 ? exception : []);
+  const runsCommands = roles.some(({ capabilities }) => capabilities.includes('execute'));
+  const exceptions = [...(runsCommands ? LOOKUPS : []), ...(unresolved.length > 0 ? exception : [])];
+  return rule(comment, 'allowed_hosts', target, exceptions.length > 0 ? ['exceptions:', ...exceptions] : []);
 }
 
 function subAgentRule(most: number | null): string[] {

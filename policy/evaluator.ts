@@ -57,8 +57,16 @@ export function evaluateWith(
   if (saved) influence.restore(saved.influence, view.restore(saved.view));
   const remembered = new Map(saved?.rules);
   const cases = judges.map((judge) => {
-    const { counts = [], at = null, doubt = null } = remembered.get(ruleText(judge.rule)) ?? {};
-    return { judge, situation: { run, classifier, influence, memory: { counts: new Map(counts), at, doubt } } };
+    const { counts = [], at = null, doubt = null } = remembered.get(keyOf(judge.rule)) ?? {};
+    return {
+      judge,
+      situation: {
+        run,
+        classifier: judge.classifierFor(classifier),
+        influence,
+        memory: { counts: new Map(counts), at, doubt },
+      },
+    };
   });
   return {
     view,
@@ -95,7 +103,7 @@ export function evaluateWith(
         view: view.save(held),
         influence: followed,
         rules: cases.map(({ judge, situation: { memory } }) => [
-          ruleText(judge.rule),
+          keyOf(judge.rule),
           { ...memory, counts: [...memory.counts] },
         ]),
       };
@@ -103,23 +111,28 @@ export function evaluateWith(
   };
 }
 
+const keyOf = (rule: Rule): string => [rule.owner ?? [], ruleText(rule)].flat().join(' ');
+
 function influenceFor(view: RunView, judges: readonly Judge[]): Influence {
   const labelsOf = (things: Thing[]): string[] => judges.flatMap(({ check }) => check.labels?.(things) ?? []);
   // A failed shell command may still have printed something. Any other failed call brought nothing in.
   const isEmpty = ({ outcome, event }: Action): boolean => outcome === 'failed' && !event.shell;
   return new Influence(view, {
-    ofResult: (action) => (isEmpty(action) ? [] : labelsOf(callThings(action))),
+    ofResult: (action) =>
+      isEmpty(action)
+        ? []
+        : judges.flatMap(({ check, see }) => check.labels?.(callThings(see(action, view))) ?? []),
     ofInstance: (instance) => (instance.node ? labelsOf([roleOf(instance)]) : []),
   });
 }
 
-function judgeStep({ check, violations }: Judge, step: Step, situation: Situation): Violation[] {
+function judgeStep({ check, violations, see }: Judge, step: Step, situation: Situation): Violation[] {
   const { event, instance, action, link, inScope } = step;
   check.note?.(step, situation);
   // A client's own helper is no agent to count or link, but its calls are as real as any.
   if (event.copied || !inScope || (!instance.node && event.kind !== 'call')) return [];
   const breaches = [
-    ...((event.kind === 'call' && action && check.onCall?.(action, situation)) || []),
+    ...((event.kind === 'call' && action && check.onCall?.(see(action, situation), situation)) || []),
     ...((link && check.onLink?.(link, situation)) || []),
     ...(check.onEvent?.(step, situation) ?? []),
   ];

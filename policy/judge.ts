@@ -1,8 +1,11 @@
-import type { Action, Instance } from '../src/graph/view.js';
+import type { Classifier } from '../src/graph/classify.js';
+import type { Action, Instance, RunView } from '../src/graph/view.js';
 import { type Finding, findingId } from '../src/trace/finding.js';
+import { sortedUnique } from '../src/trace/names.js';
 import { exceptionFinder, hasExpired } from './exceptions.js';
 import type { Breach, Check, Decision, Exception } from './kind.js';
 import { kindOf } from './kinds.js';
+import { widened } from './own-classes.js';
 import { decisionOf, type Rule, ruleTitle } from './policy.js';
 import { ROLES, selectors } from './selector.js';
 import { roleOf } from './things.js';
@@ -27,15 +30,31 @@ export interface Judge {
   rule: Rule;
   check: Check;
   covers(instance: Instance): boolean;
+  /** The classifier that the rule goes by, and a call as that classes it. */
+  classifierFor(usual: Classifier): Classifier;
+  see(action: Action, view: Pick<RunView, 'run' | 'classifier'>): Action;
   violations(breaches: Breach[], runs: string[], action: Action | null): Violation[];
 }
 
 export function judgeOf(rule: Rule, now: number): Judge {
   const roles = rule.roles && selectors(rule.roles, ROLES);
   const exceptionsFor = exceptionFinder(rule);
+  let own: Classifier | undefined;
+  function classifierFor(usual: Classifier): Classifier {
+    own ??= rule.tools && widened(usual, rule.tools);
+    return own ?? usual;
+  }
   return {
     rule,
     check: kindOf(rule).create(rule),
+    classifierFor,
+    see(action, { run, classifier }) {
+      if (!rule.tools) return action;
+      const callClass = classifierFor(classifier).call(run.client, action.event);
+      // A result can show secrets that its call did not.
+      const secrets = sortedUnique([...callClass.secrets, ...action.callClass.secrets]);
+      return { ...action, callClass: { ...callClass, secrets } };
+    },
     covers: (instance) => !roles || roles.some(({ matches }) => matches(roleOf(instance))),
     violations: (breaches, runs, action) =>
       breaches.map((breach) => {

@@ -216,5 +216,6 @@ export function hostBreach(action: Action, host: string, verdict: string, hint: 
     evidence: { ...evidence, hosts: [host] },
     actor,
     subject: [...calledTool(action), hostThing(host)],
+    source: [actor, { kind: 'capability', name: sends ? 'send' : 'fetch' }],
   };
 }

@@ -1,195 +1,86 @@
-import { z } from 'zod';
+/** Reads a policy with all that it extends. */
+
 import { checkDocument } from '../src/schema/document.js';
 import { AgentCertifyError } from '../src/trace/errors.js';
-import { SEVERITIES } from '../src/trace/finding.js';
-import { CARRIERS, FLOW_KINDS } from '../src/trace/flows.js';
-import { DECISIONS, namesOf } from './kind.js';
-import { KIND_NAMES, kindOf } from './kinds.js';
+import type { Location } from '../src/trace/finding.js';
+import { cleanName } from '../src/trace/names.js';
+import { suggest } from '../src/trace/suggest.js';
 import type { Policy, Rule } from './policy.js';
-import { ARROW, ends } from './selector.js';
-import { type Given, listOf, TARGET_FORMS, withPatterns } from './targets.js';
-import { isAboutArguments, patternsIn } from './uses.js';
+import { PRESETS } from './presets.js';
+import { policyFileSchema } from './schema.js';
 
 export interface LoadedPolicy {
+  /** With the rules of all that it extends. */
   policy: Policy;
   /** As reports show it. */
   file: string;
-  /** The line of each rule. They are kept apart so that a new comment does not change a signed policy. */
-  lines: number[];
+  /** Where each rule stands. They are kept apart so that a new comment does not change a signed policy. */
+  places: Location[];
 }
 
-/** YAML or JSON. A mistake is thrown with its file and line. */
-export function parsePolicy(text: string, file: string): LoadedPolicy {
-  const { value: policy, lineOf } = checkDocument(text, file, policySchema);
-  return { policy, file, lines: policy.rules.map((_, index) => lineOf(['rules', index])) };
+/** Reads the file that `from` extends. `file` is the same by whichever path it is reached. */
+export type OpenParent = (name: string, from: string) => { file: string; text: string };
+
+/** YAML or JSON. A mistake is thrown with its file and line. Without `open`, it can extend only presets. */
+export function parsePolicy(text: string, file: string, open?: OpenParent): LoadedPolicy {
+  const entries: { rule: Rule; place: Location; source: string }[] = [];
+  /** Each source that has been read, with all that it extends. */
+  const lineages = new Map<string, string[]>();
+
+  /** A preset's rules stand at the line that names it. */
+  function add(source: string, written: string, trail: string[], standsAt?: Location): string[] {
+    const { value, lineOf } = checkDocument(written, source, policyFileSchema);
+    const placeOf = (...path: PropertyKey[]): Location => standsAt ?? { file: source, line: lineOf(path) };
+    const inherited = value.extends.flatMap((name, index) => {
+      const place = placeOf('extends', index);
+      const preset = PRESETS.get(name);
+      const parent = preset
+        ? { file: name, text: JSON.stringify(preset) }
+        : located(place, () => openParent(name, source, open));
+      const way = [...trail, source, parent.file];
+      if (way.indexOf(parent.file) < way.length - 1)
+        throw mistakeAt(place, `"extends" goes round in a circle: ${way.join(' -> ')}`);
+      return lineages.get(parent.file) ?? add(parent.file, parent.text, [...trail, source], preset && place);
+    });
+    for (const [index, rule] of value.rules.entries()) {
+      const entry = { rule, place: placeOf('rules', index), source };
+      const same = rule.id === undefined ? undefined : entries.find((other) => other.rule.id === rule.id);
+      if (!same) entries.push(entry);
+      else if (inherited.includes(same.source)) Object.assign(same, entry);
+      else throw mistakeAt(entry.place, `${same.source} also has a rule with the id "${rule.id}"`);
+    }
+    const lineage = [...new Set([...inherited, source])];
+    lineages.set(source, lineage);
+    return lineage;
+  }
+
+  add(file, text, []);
+  return {
+    policy: { rules: entries.map(({ rule }) => rule) },
+    file,
+    places: entries.map(({ place }) => place),
+  };
 }
 
-const name = z.union([z.string(), z.number()]);
-const given = z.union([name, z.array(name)], { error: 'it takes a name, a number or a list of names' });
-const sentence = z
-  .string()
-  .trim()
-  .min(1, 'it is empty')
-  .overwrite((text) => text.replace(/[\s\p{Cc}]+/gu, ' '));
+function openParent(name: string, from: string, open: OpenParent | undefined): ReturnType<OpenParent> {
+  if (open && /\.(?:ya?ml|json)$/i.test(name) && !name.includes('://')) return open(name, from);
+  throw new AgentCertifyError(
+    'invalid',
+    `"${cleanName(name)}" is neither a preset nor a .yaml or .json file on this machine`,
+    {
+      hint: suggest(name, [...PRESETS.keys()]),
+    },
+  );
+}
 
-/** Turns the mistake that `read` throws into an issue at `path`. */
-function attempt<Value>(context: z.RefinementCtx, path: PropertyKey[], read: () => Value): Value {
+function mistakeAt({ file, line }: Location, message: string, hint?: string): AgentCertifyError {
+  return new AgentCertifyError('invalid', `${file}:${line}: ${message}`, { hint });
+}
+
+function located<Value>(place: Location, read: () => Value): Value {
   try {
     return read();
   } catch (error) {
-    if (!(error instanceof AgentCertifyError)) throw error;
-    context.addIssue({ code: 'custom', path, message: error.message, params: { hint: error.hint } });
-    return z.NEVER;
+    throw error instanceof AgentCertifyError ? mistakeAt(place, error.message, error.hint) : error;
   }
 }
-
-const names = given.transform((value: Given, context) =>
-  attempt(context, [], () => listOf(value, '[Explore]')),
-);
-
-const exceptionSchema = z.strictObject({
-  reason: sentence.describe('Why this is accepted.'),
-  expires: z.iso
-    .date('it takes a date such as 2027-01-31')
-    .optional()
-    .describe('The last day on which it holds, in UTC.'),
-  roles: names.optional().describe('Only for these roles.'),
-  target: given
-    .transform((value: Given, context) => attempt(context, [], () => withPatterns(value, '[pypi.org]')))
-    .optional()
-    .describe('Only for these tools, hosts, servers, capabilities, effects, patterns or "A -> B" pairs.'),
-  finding: sentence.optional().describe('Only for the finding with this id.'),
-});
-
-const flowKind = z.enum(FLOW_KINDS);
-const observedSchema = z.union(
-  [
-    z.literal(true).transform(() => ({})),
-    z.strictObject({
-      carrier: z
-        .enum(CARRIERS)
-        .optional()
-        .describe('prose: it stood only in free text. field: it was a whole field.'),
-      kind: z
-        .union([flowKind, z.array(flowKind).min(1)])
-        .transform((kinds) => FLOW_KINDS.filter((each) => [kinds].flat().includes(each)))
-        .optional(),
-      outside: z.literal(true).optional().describe('Leaves out what a coding client read on this machine.'),
-    }),
-  ],
-  {
-    error: `it takes true, or any of "carrier" (${CARRIERS.join(', ')}), "kind" (${FLOW_KINDS.join(', ')}) and "outside: true"`,
-  },
-);
-
-const writtenRule = z.strictObject({
-  kind: z.enum(KIND_NAMES),
-  target: given
-    .optional()
-    .describe(
-      'A name, glob, pattern such as Bash(git push *), "A -> B" pair or list of them; for a max_ rule, the limit.',
-    ),
-  severity: z
-    .enum(SEVERITIES)
-    .optional()
-    .describe('Default: critical; for a rule that asks and the two on structure, warning.'),
-  action: z
-    .enum(DECISIONS)
-    .optional()
-    .describe('What the hook does. Default: deny if the rule is critical, else nothing.'),
-  id: sentence.optional().describe('Names the rule in reports.'),
-  message: sentence.optional().describe('Leads each finding, and the reason that the hook gives the agent.'),
-  roles: names.optional().describe('Applies the rule only to what these agents or steps do.'),
-  through: names
-    .optional()
-    .describe('For must_pass_through: the agents, steps or tools that have to run first.'),
-  observed: observedSchema
-    .optional()
-    .describe('For forbidden_flow: only a value that did pass from a result into a call.'),
-  ignoreRefused: z.boolean().optional().describe('Leaves out calls that a person or the client refused.'),
-  exceptions: z.array(exceptionSchema).optional(),
-});
-
-const ruleSchema = writtenRule.transform((written, context): Rule => {
-  const { takes, severity } = kindOf(written);
-  const target = attempt(context, ['target'], () => TARGET_FORMS[takes](written.target));
-  const rule = {
-    ...written,
-    target,
-    severity: written.severity ?? (written.action === 'ask' ? 'warning' : severity),
-  };
-  const problem = context.issues.length > 0 ? null : misfit(rule);
-  if (problem) context.addIssue({ code: 'custom', ...problem });
-  return rule;
-});
-
-/** A key that means nothing to its kind is a mistake, since ignoring it would change what the rule says. */
-function misfit(rule: Rule): { path: PropertyKey[]; message: string } | null {
-  const { kind, roles, through, exceptions = [] } = rule;
-  const { about, takes, unenforceable } = kindOf(rule);
-  if (rule.action && unenforceable)
-    return { path: ['action'], message: `${kind} takes no "action": ${unenforceable}` };
-  const stray = exceptions.findIndex(({ target = [] }) =>
-    patternsIn(target).some(
-      (each) => !isAboutArguments(each) || (takes !== 'toolRules' && takes !== 'commands'),
-    ),
-  );
-  if (stray >= 0) {
-    const message = 'an exception can name a command or path only under forbidden_tool and allowed_commands';
-    return { path: ['exceptions', stray, 'target'], message };
-  }
-  if (through && takes !== 'gated') return { path: ['through'], message: `${kind} takes no "through"` };
-  if (rule.observed && kind !== 'forbidden_flow')
-    return { path: ['observed'], message: `${kind} takes no "observed"` };
-  if (
-    rule.observed &&
-    namesOf(rule)
-      .flatMap(ends)
-      .some((end) => /^(?:agent:|step:|user$)/i.test(end))
-  )
-    return {
-      path: ['target'],
-      message: 'an observed flow runs from a tool to a tool; name agents under "roles"',
-    };
-  if (takes === 'gated' && namesOf(rule).some((text) => text.includes(ARROW) === Boolean(through))) {
-    return { path: ['target'], message: `${kind} takes either "through: GATE" or "target: GATE -> TARGET"` };
-  }
-  if (roles && about === 'graph')
-    return { path: ['roles'], message: `${kind} is about the whole graph, so it takes no "roles"` };
-  const narrow = exceptions.findIndex((exception) => exception.roles ?? exception.target);
-  if (narrow < 0 || about === 'role' || takes === 'nodes') return null;
-  return {
-    path: ['exceptions', narrow],
-    message: `an exception to ${kind} can name a "finding", but no "roles" or "target"`,
-  };
-}
-
-const NO_RULES = 'the policy has no rules, so it would check nothing';
-
-/** Reads a written policy, and a loaded one as itself. For its JSON Schema, pass `io: 'input'`. */
-export const policySchema = z
-  .strictObject(
-    {
-      $schema: z.string().optional(),
-      version: z.literal([1, '1']).optional(),
-      name: z.string().optional(),
-      description: z.string().optional(),
-      rules: z.array(ruleSchema).nullish(),
-    },
-    { error: ({ code }) => (code === 'invalid_type' ? 'a policy starts with "rules:"' : undefined) },
-  )
-  .transform(({ rules }, context): Policy => {
-    if (!rules?.length) {
-      const hint = 'Add one under "rules:", or draft some: agent-certify policy init --force';
-      context.addIssue({ code: 'custom', path: ['rules'], message: NO_RULES, params: { hint } });
-    }
-    for (const [index, { id }] of rules?.entries() ?? []) {
-      if (id === undefined || rules?.findIndex((other) => other.id === id) === index) continue;
-      context.addIssue({
-        code: 'custom',
-        path: ['rules', index, 'id'],
-        message: `two rules have the id "${id}"`,
-      });
-    }
-    return { rules: rules ?? [] };
-  });

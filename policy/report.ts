@@ -17,6 +17,7 @@ import type { Finding } from '../src/trace/finding.js';
 import { notCheckedText, type RuleStatus } from '../src/trace/rule-status.js';
 import { notAllowed, UNREAD_RULES, type Unread } from '../src/trace/unread.js';
 import { counted, figure, listed } from '../src/trace/wording.js';
+import type { CallCounts } from './verdict.js';
 
 export interface PolicyOutcome {
   /** The policy's file, as reports show it. */
@@ -30,6 +31,8 @@ export interface PolicyOutcome {
 export interface PolicyResult extends PolicyOutcome {
   schemaVersion: 1;
   runs: { id: string; format: string }[];
+  /** The calls of those runs, and how many of them the hook would have stopped. */
+  calls: CallCounts;
   /** The configuration that was checked, relative to its folder. */
   declaredFiles: string[];
   /** Names in the policy that match nothing ever seen. */
@@ -39,14 +42,15 @@ export interface PolicyResult extends PolicyOutcome {
 }
 
 const STATUS_WORDS = { failed: 'failed', not_checked: 'not checked', passed: 'passed' } as const;
+const ASKS = 'would ask';
 
 export function policyReport(result: PolicyResult, { detail }: DocumentOptions): Document {
   const { file, rules, runs, findings, unread, uncheckedPrograms } = result;
   const rows = rules.map((rule) => [
-    STATUS_WORDS[rule.status],
+    statusWord(rule),
     rule.title,
     rule.severity,
-    ruleNotes(rule).join(' '),
+    [...costNotes(rule), ...ruleNotes(rule)].join(' '),
   ]);
   return {
     title: policyVerdict(result),
@@ -57,6 +61,7 @@ export function policyReport(result: PolicyResult, { detail }: DocumentOptions):
         detail === 'brief'
           ? fields(rules.map(ruleField))
           : table(['result', 'rule', 'severity', 'notes'], rows),
+        sentences(costSentences(result.calls)),
       ),
       section('Findings', findingList(findings, runs.length), callsHint(findings)),
       allowedSection(unreadInputs(unread)),
@@ -66,16 +71,45 @@ export function policyReport(result: PolicyResult, { detail }: DocumentOptions):
   };
 }
 
+function statusWord(rule: RuleStatus): string {
+  return onlyAsks(rule) ? ASKS : STATUS_WORDS[rule.status];
+}
+
+function onlyAsks({ status, action, severity }: RuleStatus): boolean {
+  return status === 'failed' && action === 'ask' && severity !== 'critical';
+}
+
+function costNotes({ owner, file, action, stops: { calls, runs } }: RuleStatus): string[] {
+  const verb = action === 'ask' ? 'asked about' : 'denied';
+  return [
+    ...(owner === 'project' ? [] : [`the ${owner}'s rule, from ${file}.`]),
+    ...(calls > 0 ? [`would have ${verb} ${counted(calls, 'call')} in ${counted(runs, 'run')}.`] : []),
+  ];
+}
+
+function costSentences({ total, asked, denied }: CallCounts): string[] {
+  const share = (count: number): string => `${figure(count)} (${((100 * count) / total).toFixed(1)}%)`;
+  return asked + denied > 0
+    ? [
+        `Of ${counted(total, 'call')}, the hook would have asked about ${share(asked)} and denied ${share(denied)}.`,
+      ]
+    : [];
+}
+
 function ruleField(rule: RuleStatus): LabelledText {
   const tones = { passed: 'clear', not_checked: 'warning', failed: rule.severity } as const;
-  const text = STATUS_WORDS[rule.status].padEnd(STATUS_WORDS.not_checked.length);
-  return [{ text, style: tones[rule.status] }, rule.title, ...ruleNotes(rule).map(quiet)];
+  const text = statusWord(rule).padEnd(STATUS_WORDS.not_checked.length);
+  return [
+    { text, style: tones[rule.status] },
+    rule.title,
+    ...[...costNotes(rule), ...ruleNotes(rule)].map(quiet),
+  ];
 }
 
 /** Such as "3 rules over 12 runs: 1 failed and 2 passed". */
 export function policyVerdict({ rules, runs, declaredFiles, unread }: PolicyResult): string {
-  const parts = Object.entries(STATUS_WORDS).flatMap(([wanted, word]) => {
-    const count = rules.filter(({ status }) => status === wanted).length;
+  const parts = [STATUS_WORDS.failed, ASKS, STATUS_WORDS.not_checked, STATUS_WORDS.passed].flatMap((word) => {
+    const count = rules.filter((rule) => statusWord(rule) === word).length;
     return count > 0 ? [`${figure(count)} ${word}`] : [];
   });
   const subjects = [

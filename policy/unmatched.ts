@@ -24,7 +24,7 @@ import {
  * beyond them: the baseline's names, and the clients' built-in tools.
  */
 export function unmatchedNames(
-  { policy, file, lines }: LoadedPolicy,
+  { policy, places }: LoadedPolicy,
   seen: readonly Thing[],
   known: Thing[],
 ): string[] {
@@ -35,7 +35,7 @@ export function unmatchedNames(
       (name) => warningAbout(name, things, kindOf(rule).allowList) ?? [],
     );
     return [...new Set(warnings)].map(
-      (warning) => `${file}:${lines[index]}: warning: ${rule.kind}: ${warning}`,
+      (warning) => `${places[index]?.file}:${places[index]?.line}: warning: ${rule.kind}: ${warning}`,
     );
   });
 }

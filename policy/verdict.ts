@@ -18,14 +18,22 @@ import { type Thing, thingsIn } from './things.js';
 
 export interface RunVerdict {
   id: string;
-  /** In the order of the policy. */
-  rules: { showings: Showing[]; doubts: Doubt[] }[];
+  /** In the order of the policy. `stops` counts the calls that the hook would have denied or asked about. */
+  rules: { showings: Showing[]; doubts: Doubt[]; stops: number }[];
+  calls: CallCounts;
   /** What the names in rules are looked up in, to catch typing mistakes. */
   things: Thing[];
   /** The programs of which a rule on hosts cannot tell where they went. */
   uncheckedPrograms: string[];
   /** Null unless a rule judges the graph of all runs. */
   outline: Outline | null;
+}
+
+/** A call that one rule denies and another asks about is denied. */
+export interface CallCounts {
+  total: number;
+  asked: number;
+  denied: number;
 }
 
 /** A violation, once it is known how its call went. */
@@ -41,7 +49,7 @@ export interface Showing {
 /** What leaves a rule unanswered, so that finding nothing does not mean that it was kept. */
 export interface Doubt {
   id: string;
-  code: 'unanswered_rule' | 'unresolved_host' | 'near_miss';
+  code: 'unanswered_rule' | 'unresolved_host' | 'unresolved_argument' | 'near_miss';
   reason: string;
   hint: string;
   location: Location | null;
@@ -61,9 +69,16 @@ export function createRunJudge(policy: Policy, now: number): (view: RunView) => 
   const judgesGraph = judges.some(({ check }) => check.onStructure);
   return (view) => {
     const evaluation = evaluateWith(judges, view);
-    const during = view.events.flatMap((event) =>
-      evaluation.observe(event).filter(({ provisional }) => !provisional),
-    );
+    const stops: Violation[] = [];
+    const during = view.events.flatMap((event) => {
+      const violations = evaluation.observe(event);
+      if (event.kind === 'call' || event.kind === 'link')
+        stops.push(...violations.filter(({ decision, action }) => decision && action));
+      return violations.filter(({ provisional }) => !provisional);
+    });
+    const callsAmong = (holds: (violation: Violation) => boolean): number =>
+      new Set(stops.filter(holds).map(({ action }) => action)).size;
+    const denied = callsAmong(({ decision }) => decision === 'deny');
     const byRule = groupBy([...during, ...evaluation.finish()], ({ rule }) => rule);
     const programs = judgesHosts ? view.actions.flatMap(({ event }) => event.shell?.unchecked ?? []) : [];
     return {
@@ -71,7 +86,9 @@ export function createRunJudge(policy: Policy, now: number): (view: RunView) => 
       rules: judges.map((judge) => ({
         showings: showingsOf(byRule.get(judge.rule) ?? []),
         doubts: mergeDoubts(doubtsIn(view, judge, evaluation, now)),
+        stops: callsAmong(({ rule }) => rule === judge.rule),
       })),
+      calls: { total: view.actions.length, asked: callsAmong(() => true) - denied, denied },
       things: thingsIn(view),
       uncheckedPrograms: sortedUnique(programs),
       outline: judgesGraph ? outlineOf(view) : null,
@@ -126,18 +143,21 @@ function withOutcome({ finding, done, action }: Violation): Finding {
 function doubtsIn(view: RunView, judge: Judge, evaluation: Evaluation, now: number): Doubt[] {
   const doubt = doubtMaker(judge.rule, now);
   const [runs, message] = [[view.run.id], evaluation.doubtAbout(judge.rule)];
-  if (message === null) return openCalls(judge, view).map((breach) => doubt('unresolved_host', breach, runs));
+  if (message === null)
+    return openCalls(judge, view).map((breach) =>
+      doubt(isAboutHosts(kindOf(judge.rule)) ? 'unresolved_host' : 'unresolved_argument', breach, runs),
+    );
   const hint = 'Check a trace that records what the rule needs.';
   return [
     doubt('unanswered_rule', { cause: [], message, hint, evidence: { nodes: [], locations: [] } }, runs),
   ];
 }
 
-function openCalls({ rule, check, covers }: Judge, { actions }: RunView): Breach[] {
+function openCalls({ rule, check, covers, see }: Judge, view: RunView): Breach[] {
   if (!check.doubtsAbout) return [];
-  return actions
+  return view.actions
     .filter(({ instance, outcome }) => covers(instance) && !(rule.ignoreRefused && outcome === 'refused'))
-    .flatMap((action) => check.doubtsAbout?.(action) ?? []);
+    .flatMap((action) => check.doubtsAbout?.(see(action, view)) ?? []);
 }
 
 /** The breach's message is the reason for the doubt. An exception can excuse a doubt as it does a violation. */

@@ -4,7 +4,7 @@ import { z } from 'zod';
 import { userConfigSchema } from '../api/config-schema.js';
 import { statementSchema } from '../certify/statement.js';
 import { eventSchema, headerSchema, runSchema } from '../parsers/sources/native/read.js';
-import { policySchema } from '../policy/load.js';
+import { policyFileSchema } from '../policy/schema.js';
 import { baselineSchema } from '../src/baseline/file.js';
 import { manifestSchema } from '../store/pack/manifest.js';
 import { snapshotSchema } from '../store/snapshot/format.js';
@@ -14,7 +14,7 @@ const SCHEMAS: Record<string, z.ZodType> = {
   certificate: statementSchema,
   config: userConfigSchema,
   pack: manifestSchema,
-  policy: policySchema,
+  policy: policyFileSchema,
   snapshot: snapshotSchema,
   trace: z.union([headerSchema, runSchema, eventSchema]),
 };

@@ -13,7 +13,10 @@ export function policyCommand(): Command {
 }
 
 function initCommand(): Command {
-  return command('init', 'draft a least-privilege policy from the baseline')
+  return command(
+    'init',
+    'draft a least-privilege policy from the baseline, or start from the recommended one',
+  )
     .option('--baseline <file>', "use this baseline instead of the project's")
     .option('-o, --output <file>', 'write it here instead of .agent-certify/policy.yaml; - is stdout')
     .option('--force', 'replace a policy that is already there')

@@ -22,8 +22,8 @@ export interface Rules {
 export type Compile = (machine: Machine, project: Project, flags: HookFlags) => Promise<Rules>;
 
 export const compile: Compile = async (machine, project, flags) => {
-  const loaded = await findPolicy({ machine, project }, flags.policy);
   const { config, refusals } = await loadConfig(machine, project, flags.config);
+  const loaded = await findPolicy({ machine, project, config }, flags.policy);
   for (const refusal of refusals) process.stderr.write(`agent-certify: ${refusal}\n`);
   return { policy: loaded?.policy ?? null, tools: config.tools ?? {}, limits: limitsOf(config) };
 };

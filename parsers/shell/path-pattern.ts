@@ -107,7 +107,11 @@ function overlaps(
     fitsName(glob, name) || (!(name[0] === '*' && (hasSkipped || glob[0] === '.')) && expandsTo(name, glob));
   if (ends(pattern, parts, fit).some((end) => end < parts.length || isTree || !isFolder)) return true;
   const spelled = pattern.filter((glob, at) => glob !== ANY_DEPTH || at === 0);
-  return isTree && spelled[0] !== ANY_DEPTH && parts.every((name, at) => fit(spelled[at] ?? '', name));
+  return (
+    isTree &&
+    spelled[0] !== ANY_DEPTH &&
+    parts.every((name, at) => !name.includes(UNKNOWN) && fit(spelled[at] ?? '', name))
+  );
 }
 
 function expandsTo(name: string, literal: string): boolean {

@@ -33,6 +33,7 @@ export const forbiddenCapability: Kind = {
               evidence: { ...evidence, hosts: reachedHosts(action) },
               actor,
               subject: [...subject.filter(({ kind }) => kind !== 'capability'), used],
+              source: [actor, used],
             };
           });
       },

@@ -35,6 +35,8 @@ export interface Classifier {
   /** For a tool that was only offered, of which the trace gives no more than the name. */
   offered(client: string, tool: string): ToolClass;
   call(client: string, call: CallEvent): CallClass;
+  /** The same built-in tools under other settings. */
+  under(overrides: ToolSettings): Classifier;
 }
 
 export interface Classification {
@@ -83,6 +85,7 @@ export function createClassifier({ builtins, overrides = {} }: Classification): 
   return {
     tool,
     offered: (client, name) => tool(client, name, mcpServerOf(name)),
+    under: (other) => createClassifier({ builtins, overrides: other }),
     call(client, call) {
       const toolClass = tool(client, call.tool, call.server);
       if (!isPlain(call)) return classifyCall(call, toolClass);

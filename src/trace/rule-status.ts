@@ -7,7 +7,14 @@ export interface RuleStatus {
   title: string;
   kind: string;
   severity: Severity;
-  /** In the policy file. */
+  /** Whose policy it comes from. */
+  owner: 'project' | 'user' | 'organisation';
+  /** What the hook does about a call that breaks it. Null: nothing. */
+  action: 'deny' | 'ask' | null;
+  /** The calls to which the hook would have done that, and their runs. */
+  stops: { calls: number; runs: number };
+  /** Where it stands. A preset's rules stand at the line that extends it. */
+  file: string;
   line: number | null;
   /** `passed` only when every run could answer the rule. */
   status: 'passed' | 'failed' | 'not_checked';

@@ -20,6 +20,7 @@ export const UNREAD_RULES = {
   configuration: 'unread_configuration',
   unanswered_rule: 'rule_not_checked',
   unresolved_host: 'rule_not_checked',
+  unresolved_argument: 'rule_not_checked',
   near_miss: 'rule_not_checked',
 } as const;
 export type UnreadCode = keyof typeof UNREAD_RULES;

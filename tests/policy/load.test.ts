@@ -3,7 +3,8 @@ import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { AgentCertifyError } from '../../api/index.js';
 import { KIND_NAMES } from '../../policy/kinds.js';
-import { parsePolicy, policySchema } from '../../policy/load.js';
+import { parsePolicy } from '../../policy/load.js';
+import { policySchema } from '../../policy/schema.js';
 import { ROOT } from '../support/cli.js';
 
 function mistakeIn(text: string): string {
@@ -25,7 +26,7 @@ describe('loading a policy', () => {
     const text = '# mine\rversion: "1"\rrules:\r  - kind: max_depth\r    target: "2"\r';
     expect(parsePolicy(text, 'p.yaml')).toEqual({
       file: 'p.yaml',
-      lines: [4],
+      places: [{ file: 'p.yaml', line: 4 }],
       policy: { rules: [{ kind: 'max_depth', target: 2, severity: 'critical' }] },
     });
   });
@@ -53,7 +54,7 @@ describe('loading a policy', () => {
     ['kind: forbidden_tool', ':2: "target" is missing'],
     ['kind: forbidden_tool\n    target: []', ':3: the list names nothing'],
     ['kind: forbidden_tool\n    target: ","', ':3: the list names nothing'],
-    ['kind: forbidden_tool\n    target: Bash(git push:*)', ':3: "Bash(git push:*)" names arguments'],
+    ['kind: required_tool\n    target: Bash(git push:*)', ':3: "Bash(git push:*)" names arguments'],
     [
       'kind: forbidden_tool\n    target: a\n    severity: critcal',
       ':4: "critcal" is not a valid value for severity | Did you mean "critical"?',

@@ -60,8 +60,12 @@ function awk(call: Invocation): void {
 
 function grep(call: Invocation): void {
   const args = grepOptions(call.args);
-  if (args.has('-q --quiet -l --files-with-matches --files-without-match -c --count --files')) return;
-  args.operands.slice(args.has('-e --regexp -f --file') ? 0 : 1).forEach(call.read);
+  const files = args.operands.slice(args.has('-e --regexp -f --file') ? 0 : 1);
+  if (args.has('-q --quiet -l --files-with-matches --files-without-match -c --count --files')) {
+    for (const path of files) notePath(call.shell, 'read', path);
+    return;
+  }
+  files.forEach(call.read);
   const globs = args.values('--include -g --glob').filter((glob) => !glob.startsWith('!'));
   infer(call.shell.session, () => globs.forEach(call.read));
 }

@@ -1,7 +1,7 @@
 /** Git and Jujutsu. */
 
 import { looksGenerated } from '../../../src/trace/plausible.js';
-import { changeFolder, classifyIn, isTemporaryIn, resolveIn } from '../changes.js';
+import { changeFolder, classifyIn, isTemporaryIn, notePath, resolveIn } from '../changes.js';
 import { destinationOf, remotePart } from '../hosts.js';
 import { type Arguments, optionReader, splitAt } from '../options.js';
 import { below } from '../paths.js';
@@ -186,6 +186,16 @@ function gitCommand(call: Invocation, args: Arguments): boolean {
     case 'show':
     case 'cat-file':
       for (const object of args.operands) call.read(splitAt(object, ':')[1] ?? '');
+      break;
+    case 'diff':
+    case 'blame':
+      for (const path of args.operands.slice(1)) notePath(call.shell, 'read', path);
+      break;
+    case 'checkout':
+    case 'restore':
+      // A lone operand of checkout is more likely a branch.
+      for (const path of args.operands.slice(verb === 'restore' || call.args[1] === '--' ? 1 : 2))
+        notePath(call.shell, 'edit', path);
       break;
     case 'apply':
       if (!args.has('--check --stat --numstat')) applyPatch(call, call.input ?? '');

@@ -26,7 +26,7 @@ export function placeOfRule(rule: RuleStatus, result: CiResult, style: Style): L
 }
 
 function checkedFiles({ file, policy, baseline }: CiResult, rule: RuleStatus | undefined): Location[] {
-  const own = rule ? [{ file: policy?.file ?? file, line: rule.line }] : [];
+  const own = rule ? [{ file: rule.file, line: rule.line }] : [];
   const others = [file, baseline?.file, policy?.file].map((name) => ({ file: name, line: null }));
   return [...own, ...others].flatMap(({ file: name, line }) => (name ? [{ file: name, line }] : []));
 }
