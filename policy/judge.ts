@@ -8,7 +8,7 @@ import { kindOf } from './kinds.js';
 import { widened } from './own-classes.js';
 import { decisionOf, type Rule, ruleTitle } from './policy.js';
 import { ROLES, selectors } from './selector.js';
-import { roleOf } from './things.js';
+import { rolesOf } from './things.js';
 
 export interface Violation {
   rule: Rule;
@@ -55,7 +55,7 @@ export function judgeOf(rule: Rule, now: number): Judge {
       const secrets = sortedUnique([...callClass.secrets, ...action.callClass.secrets]);
       return { ...action, callClass: { ...callClass, secrets } };
     },
-    covers: (instance) => !roles || roles.some(({ matches }) => matches(roleOf(instance))),
+    covers: (instance) => !roles || roles.some(({ matches }) => rolesOf(instance).some(matches)),
     violations: (breaches, runs, action) =>
       breaches.map((breach) => {
         const id = findingId(rule.kind, rule.id ?? '', ...breach.cause);

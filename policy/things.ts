@@ -4,6 +4,7 @@ import { covers } from '../src/graph/capabilities.js';
 import { nodeKind, nodeName } from '../src/graph/nodes.js';
 import { withoutServer } from '../src/graph/own-tools.js';
 import type { Action, Instance, Link, RunView } from '../src/graph/view.js';
+import { MAIN_ROLE } from '../src/trace/events.js';
 import { mcpServerOf } from '../src/trace/names.js';
 
 /** A name can say that it means one of these, as in `tool:Bash`. */
@@ -37,6 +38,13 @@ export function thingId({ kind, name }: Thing): string {
 
 export function roleOf({ type, role }: Instance): Thing {
   return { kind: type === 'step' ? 'step' : 'agent', name: role };
+}
+
+/** A top agent that was given a type, as by Claude Code's `agent` setting, goes by that role too. */
+export function rolesOf(instance: Instance): Thing[] {
+  const { role, first } = instance;
+  const type = role === MAIN_ROLE && first.kind === 'start' ? first.name : null;
+  return [roleOf(instance), ...thingsNamed('agent', type ? [type] : [])];
 }
 
 export function receiverOf({ receiver, target }: Link): Thing {

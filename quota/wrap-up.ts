@@ -65,9 +65,11 @@ export function wrapUpMessage({ reason }: WrapUp): string {
   return `agent-certify: ${reason} Wrap up now: start nothing new, bring the work in hand to a safe state, update your to-do list, and say what is done and what remains.`;
 }
 
-/** Whether the reply to this hook event can add to the model's context. The last is Cursor's. */
+/** Whether the reply to this hook event can add to the model's context. */
 export function takesContext(hookEvent: unknown): boolean {
-  return /^(PreToolUse|PostToolUse(Failure)?|UserPromptSubmit|postToolUse)$/.test(String(hookEvent));
+  return /^(PreToolUse|PostToolUse(Failure)?|UserPromptSubmit|postToolUse|AfterTool|BeforeAgent)$/.test(
+    String(hookEvent),
+  );
 }
 
 /** Says that a note was written, and nothing of what is in it. `reason` must be free of content. */

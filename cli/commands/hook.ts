@@ -1,19 +1,21 @@
 import { fileURLToPath } from 'node:url';
-import type { Command } from 'commander';
+import { type Command, Option } from 'commander';
 import type { Target } from '../../live/hook/entries.js';
 import type { Choices } from '../../live/hook/install.js';
+import { CLIENT_NAMES, SCOPES } from '../../live/hook/setups.js';
 import { thisMachine } from '../../src/system/machine.js';
+import { AgentCertifyError } from '../../src/trace/errors.js';
 import { type CliCommand, command } from '../flags.js';
 import { printNotice } from '../terminal.js';
 
-type TargetFlags = Pick<Target, 'client' | 'scope'>;
+interface TargetFlags extends Pick<Target, 'client' | 'scope' | 'into'> {
+  platform?: NodeJS.Platform;
+  print?: boolean;
+}
 
 /** `hook` itself is only described here: cli/bin.ts starts it without loading commander. */
 export function hookCommand(): Command {
-  const hook = command(
-    'hook',
-    'check each tool call of Claude Code or Cursor against the policy, before it runs',
-  )
+  const hook = command('hook', 'check each tool call of a coding client against the policy, before it runs')
     .enablePositionalOptions()
     .helpCommand(false)
     .withSubcommands(installCommand(), uninstallCommand())
@@ -21,6 +23,11 @@ export function hookCommand(): Command {
     .hook('preSubcommand', (parent, child) => {
       for (const [key, value] of Object.entries(parent.opts())) child.setOptionValue(key, value);
     });
+  hook.addOption(
+    new Option('--client <client>', 'whose payloads to expect (default: each payload shows it)').choices(
+      CLIENT_NAMES,
+    ),
+  );
   return withHookFlags(hook).withExamples('hook install --enforce', 'hook --enforce < payload.json');
 }
 
@@ -29,11 +36,26 @@ function installCommand(): Command {
     'install',
     "add the hook, with these flags and those of an earlier install, to the client's settings",
   );
-  withHookFlags(install).withExamples('hook install', 'hook install --client cursor --enforce');
+  withHookFlags(install)
+    .option('--skill-commands', "also check a skill's inline commands, which needs Claude Code 2.1.332")
+    .option('--no-skill-commands', 'leave them out, for an older version')
+    .option(
+      '--print',
+      'with --scope managed, print the files as JSON for a device manager, and write nothing',
+    )
+    .withExamples(
+      'hook install',
+      'hook install --client codex --enforce',
+      'hook install --scope managed --enforce --policy company.yaml --print',
+    );
   for (const flag of ['enforce', 'fail-closed', 'policy', 'config', 'url'])
     install.option(`--no-${flag}`, `drop an earlier install's --${flag}`);
   return install.action(async (flags: TargetFlags & Choices) => {
-    const { install } = await import('../../live/hook/install.js');
+    const { install, managedFiles } = await import('../../live/hook/install.js');
+    if (flags.print)
+      return void process.stdout.write(
+        `${JSON.stringify(await managedFiles(targetOf(flags), flags), null, 2)}\n`,
+      );
     const { file, changed, notices } = await install(targetOf(flags), flags);
     process.stdout.write(changed ? `Installed the hook in ${file}.\n` : `The hook is already in ${file}.\n`);
     for (const notice of notices) printNotice(notice);
@@ -52,7 +74,7 @@ function uninstallCommand(): Command {
 
 function withHookFlags(hook: CliCommand): CliCommand {
   return hook
-    .option('--enforce', 'deny calls that break a critical rule, instead of only logging them')
+    .option('--enforce', 'deny or ask about calls that break a rule, instead of only logging them')
     .option('--fail-closed', 'deny the call when the hook itself fails, instead of asking')
     .withPolicy()
     .withConfig()
@@ -61,16 +83,29 @@ function withHookFlags(hook: CliCommand): CliCommand {
 
 function subcommand(name: string, description: string): CliCommand {
   return command(name, description)
-    .withChoice('--client <client>', 'whose settings to change', ['claude-code', 'cursor'])
-    .withChoice('--scope <scope>', 'which of its settings files', ['local', 'project', 'user']);
+    .withChoice('--client <client>', 'whose settings to change', CLIENT_NAMES)
+    .withChoice('--scope <scope>', 'which of its settings files', SCOPES)
+    .option('--into <folder>', 'with --scope managed, take this folder for the root of the disk')
+    .addOption(
+      new Option('--platform <system>', 'with --into or --print, the system that the files are for').choices([
+        'linux',
+        'darwin',
+        'win32',
+      ]),
+    );
 }
 
-function targetOf({ client, scope }: TargetFlags): Target {
+function targetOf({ client, scope, into, print, platform }: TargetFlags): Target {
+  const isForOthers = into !== undefined || print;
+  if (isForOthers && scope !== 'managed')
+    throw new AgentCertifyError('usage', '--into and --print need --scope managed');
+  if (platform && !isForOthers) throw new AgentCertifyError('usage', '--platform needs --into or --print');
   // This file is built into dist/, beside the command.
   return {
-    machine: thisMachine(),
+    machine: { ...thisMachine(), ...(platform && { platform }) },
     client,
     scope,
+    into,
     program: fileURLToPath(new URL('bin.cjs', import.meta.url)),
   };
 }

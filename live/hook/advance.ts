@@ -1,29 +1,35 @@
+import { impliedAt } from '../../parsers/link/linker.js';
 import { Tracer } from '../../parsers/link/tracer.js';
 import { evaluate, type Setting } from '../../policy/evaluator.js';
 import { judgeOf, type Violation } from '../../policy/judge.js';
 import { kindOf } from '../../policy/kinds.js';
-import type { Policy, Rule } from '../../policy/policy.js';
+import { decisionOf, type Policy, type Rule, ruleText } from '../../policy/policy.js';
 import { callThings, receiverOf, roleOf } from '../../policy/things.js';
 import type { RunView } from '../../src/graph/view.js';
 import type { Event } from '../../src/trace/events.js';
+import type { Inspection } from './guard/guard.js';
 import { isSameCall, Ledger } from './ledger.js';
-import type { RunState } from './run-file.js';
+import type { Bar, RunState } from './run-file.js';
 import type { PayloadWorkspaces, SavedWorkspaces } from './workspaces.js';
 
 /** The state is read and written at each call, and this is 3 MB of it. */
 const MOST_MARKS = 400_000;
+const MOST_BARS = 200;
 
 export interface Step {
   /** What the payload says, after the calls that left these workspaces. */
   read(
     saved: SavedWorkspaces | undefined,
     marks: boolean,
-  ): { events: Event[]; workspaces: PayloadWorkspaces };
+  ): { events: Event[]; workspaces: PayloadWorkspaces; inspect(setting: Setting): Inspection };
   /** The payload comes before its call, and not after it. */
   isGate: boolean;
   /** The payload is about a call that another hook may have announced. */
   mayRepeat: boolean;
   enforce: boolean;
+  canAsk: boolean;
+  /** The role of a sub-agent that the call will start, though it is no delegation. */
+  willStart: string | null;
   /** The state may lack some of the run's earlier payloads. */
   hasGap?: boolean;
 }
@@ -34,33 +40,100 @@ export interface Verdict {
   events: Event[];
   /** Excepted ones are left out. */
   violations: Violation[];
-  /** Those for which the call is denied. */
+  decision: 'denied' | 'asked' | null;
+  /** Those that the decision rests on. */
   blocking: Violation[];
+  /** What the guard holds against the call. */
+  objection: string | null;
   /** The rules that a gap in the state leaves open. */
   undecided: Rule[];
 }
 
 /** Takes a run one payload further. */
 export function advance(before: RunState, step: Step, policy: Policy, setting: Setting): Verdict {
-  const { events: said, workspaces } = step.read(before.workspaces, followsValues(policy));
+  const { events: said, workspaces, inspect } = step.read(before.workspaces, followsValues(policy));
   const events = newEvents(before, said, step);
-  const tried = play(before, events, policy, setting, step.hasGap);
-  const { violations } = tried;
-  const mayStop = step.isGate && events.some(({ kind }) => kind === 'call');
-  const undecided = mayStop ? tried.undecided : [];
+  const playing = (some: Event[], hasGap = false): Played =>
+    play(before, some, policy, setting, { isGate: step.isGate, hasGap });
+  const tried = playing(events, step.hasGap);
+  const barred = step.enforce ? barredAfter(before, tried.byStart, events, policy) : undefined;
+  const goesOn = (): RunState => ({ ...tried.state, barred, workspaces: workspaces.save(events) });
+  const call = step.isGate ? events.find(({ kind }) => kind === 'call') : undefined;
+  const undecided = call ? tried.undecided : [];
+  const passed = {
+    events,
+    violations: tried.violations,
+    decision: null,
+    blocking: [],
+    objection: null,
+    undecided,
+  };
+  if (!call || !step.enforce) return { ...passed, state: goesOn() };
+
+  const foreseen = step.willStart ? playing([...events, delegation(call, step.willStart)]).violations : [];
+  const violations = distinct([...barsOn(call.agent, barred, policy), ...foreseen, ...tried.violations]);
+  const { objection, isOwnReading } = inspect(setting);
   // What a state with a gap shows did happen, but a gate that it does not show may have run.
-  const isCertain = ({ rule }: Violation): boolean =>
-    rule.severity === 'critical' && !(rule.kind === 'must_pass_through' && undecided.includes(rule));
-  // What a sub-agent breaks by having been started is logged, but denying its call would not undo it.
-  const stoppable = violations.filter((each) => isCertain(each) && !tried.byStart.has(each));
-  const blocking = step.enforce && mayStop ? stoppable : [];
-  if (blocking.length === 0) {
-    const state = { ...tried.state, workspaces: workspaces.save(events) };
-    return { state, events, violations, blocking, undecided };
-  }
+  const blocking = violations.filter(
+    ({ rule, decision }) =>
+      decision !== null &&
+      !(rule.kind === 'must_pass_through' && undecided.includes(rule)) &&
+      !(isOwnReading && barsByOmission(rule)),
+  );
+  if (blocking.length === 0 && !objection) return { ...passed, state: goesOn() };
+  const denying = step.canAsk ? blocking.filter(({ decision }) => decision === 'deny') : blocking;
   // A denied call never happens: it brings nothing in, starts no sub-agent and passes no gate.
-  const starts = events.filter(({ kind }) => kind === 'start');
-  return { state: play(before, starts, policy, setting).state, events, violations, blocking, undecided: [] };
+  const undone = (): RunState => ({
+    ...playing(events.filter(({ kind }) => kind === 'start')).state,
+    barred,
+  });
+  const stopped = { events, violations, objection };
+  if (denying.length > 0 || !step.canAsk)
+    return { ...stopped, decision: 'denied', blocking: denying, undecided: [], state: undone() };
+  // Nothing reports that a call was declined, so it counts only once its result comes. A delegation has to wait for
+  // its sub-agent, and is taken back at the end of the turn.
+  const awaitsResult = before.ledger.hearsResults && !events.some(({ kind }) => kind === 'link');
+  return { ...stopped, decision: 'asked', blocking, undecided, state: awaitsResult ? undone() : goesOn() };
+}
+
+/** Such a rule, as in a drafted policy, forbids whatever earlier runs did not do. It is not meant for asking us. */
+function barsByOmission(rule: Rule): boolean {
+  return (
+    kindOf(rule).allowList ?? (rule.kind === 'forbidden_capability' || rule.kind === 'must_pass_through')
+  );
+}
+
+function delegation({ agent }: Event, role: string): Event {
+  const unknown = { to: null, call: null, name: null, brief: null };
+  return { kind: 'link', ...impliedAt(agent), ...unknown, link: 'delegates', role };
+}
+
+/** A sub-agent cannot be kept from starting by itself, so each of its calls is stopped. One that ran was approved. */
+function barredAfter(
+  { barred = [] }: RunState,
+  byStart: Played['byStart'],
+  events: Event[],
+  policy: Policy,
+): RunState['barred'] {
+  const added = byStart.flatMap(({ agent, violation: { rule, finding, decision } }) =>
+    decision && !barred.some((bar) => bar.agent === agent && bar.finding.id === finding.id)
+      ? { agent, rule: ruleText(rule), finding }
+      : [],
+  );
+  const isApproved = (bar: Bar): boolean =>
+    events.some(({ kind, agent }) => kind === 'result' && agent === bar.agent) &&
+    barsOn(bar.agent, [bar], policy).every(({ decision }) => decision === 'ask');
+  const kept = [...barred.filter((bar) => !isApproved(bar)), ...added].slice(-MOST_BARS);
+  return kept.length > 0 ? kept : undefined;
+}
+
+/** A bar lapses with its rule. */
+function barsOn(agent: string, barred: RunState['barred'], { rules }: Policy): Violation[] {
+  return (barred ?? []).flatMap(({ finding, ...bar }) => {
+    const rule = bar.agent === agent && rules.find((each) => ruleText(each) === bar.rule);
+    const rest = { done: null, exception: null, action: null, provisional: false };
+    return rule ? { rule, finding, decision: decisionOf(rule), ...rest } : [];
+  });
 }
 
 /** A result comes with its call again. If that is news, it is too late to judge, and only carries influence. */
@@ -75,45 +148,53 @@ function newEvents({ ledger }: RunState, events: Event[], { isGate, mayRepeat }:
   });
 }
 
+interface Played extends Pick<Verdict, 'state' | 'violations' | 'undecided'> {
+  /** What sub-agents broke by being started with no delegation. */
+  byStart: { agent: string; violation: Violation }[];
+}
+
 function play(
   before: RunState,
   events: Event[],
   policy: Policy,
   setting: Setting,
-  hasGap = false,
-): Omit<Verdict, 'blocking' | 'events'> & { byStart: Set<Violation> } {
+  { isGate, hasGap }: { isGate: boolean; hasGap: boolean },
+): Played {
   const ledger = new Ledger(before.ledger);
   // Set at once, so that nothing is assumed of the call that comes with a first result.
-  ledger.hearsResults ||= events.some(({ kind }) => kind === 'result');
+  ledger.hearsResults ||= !isGate && events.some(({ kind }) => kind === 'result');
   const evaluation = evaluate(policy, setting, before.evaluation);
   const tracer = followsValues(policy) ? new Tracer(before.values, MOST_MARKS) : undefined;
   const undecided: Rule[] = [];
-  const byStart = new Set<Violation>();
+  const byStart: Played['byStart'] = [];
   const found = events
     .flatMap((event) => ledger.complete(event))
     .map((event) => tracer?.take(event) ?? event)
     .flatMap((event) => {
       const broken = evaluation.observe(event);
       const isImplied = event.kind === 'link' && !events.some(({ kind }) => kind === 'link');
-      if (isImplied) for (const each of broken) byStart.add(each);
+      if (isImplied) byStart.push(...broken.map((violation) => ({ agent: event.to ?? '', violation })));
       else if (hasGap) undecided.push(...restingOnHistory(policy, evaluation.view, event));
       return broken;
     })
     .filter(({ exception }) => !exception);
-  // Two rules can give one finding, and the one that denies must not be lost to one that only warns.
-  const enforcedLast = found.toSorted((a, b) => Number(isEnforced(a.rule)) - Number(isEnforced(b.rule)));
-  const violations = [...new Map(enforcedLast.map((each) => [each.finding.id, each])).values()];
   const state = { ...before, ...ledger.save(evaluation.save()), values: tracer?.save() };
-  return { state, violations, undecided, byStart };
+  return { state, violations: distinct(found), undecided, byStart };
+}
+
+/** Two rules can give one finding, and the one that denies must not be lost to one that asks or only warns. */
+function distinct(violations: Violation[]): Violation[] {
+  const force = ({ decision }: Violation): number => [null, 'ask', 'deny'].indexOf(decision);
+  const strongestLast = violations.toSorted((a, b) => force(a) - force(b));
+  return [...new Map(strongestLast.map((each) => [each.finding.id, each])).values()];
 }
 
 const followsValues = ({ rules }: Policy): boolean => rules.some(({ observed }) => observed);
 
-const isEnforced = ({ severity }: Rule): boolean => severity === 'critical';
+const isEnforced = (rule: Rule): boolean => decisionOf(rule) !== null;
 
 function isEnforcedFromHistory(rule: Rule): boolean {
-  const { stateless, unenforceable } = kindOf(rule);
-  return isEnforced(rule) && !stateless && !unenforceable;
+  return isEnforced(rule) && !kindOf(rule).stateless;
 }
 
 export function needsHistory({ rules }: Policy): boolean {

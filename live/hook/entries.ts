@@ -2,6 +2,7 @@
 
 import { isUtf8 } from 'node:buffer';
 import { readFileSync } from 'node:fs';
+import { join, resolve } from 'node:path';
 import { forEachChild, parse, type SyntaxNode } from 'unbash';
 import { displayPath, type Machine } from '../../src/system/machine.js';
 import { findProject } from '../../src/system/project.js';
@@ -17,6 +18,8 @@ export interface Target {
   scope: Scope;
   /** The script of this very command. */
   program: string;
+  /** The organisation's files go below this folder, to be installed on other machines. */
+  into?: string;
 }
 
 export interface Entry {
@@ -28,8 +31,15 @@ export interface Entry {
 
 const BYTE_ORDER_MARK = '\ufeff';
 
-export function pathOf({ machine, client, scope }: Target): string {
-  return settingsPath(machine, findProject(machine.cwd).root, client, scope);
+export function pathOf(target: Target): string {
+  const { machine, client, scope } = target;
+  return staged(target, settingsPath(machine, findProject(machine.cwd).root, client, scope));
+}
+
+export function staged({ machine, into }: Target, path: string): string {
+  return into === undefined
+    ? path
+    : join(resolve(machine.cwd, into), path.replace(/^[A-Z]:/, '').replaceAll('\\', '/'));
 }
 
 /** Our entry for the event before each call, or null. Throws for a file that cannot be read as settings. */
@@ -63,7 +73,8 @@ export function settingsOf(target: Target): Settings & { mark: string } {
   const whole = readStateFile(path) ?? '';
   const mark = whole.startsWith(BYTE_ORDER_MARK) ? BYTE_ORDER_MARK : '';
   const text = whole.trim() === '' ? '{}\n' : whole.slice(mark.length);
-  const file = displayPath(target.machine, path);
+  const file =
+    target.scope === 'managed' && target.into === undefined ? path : displayPath(target.machine, path);
   if (whole !== '' && !isUtf8(readFileSync(path))) throw refusal(file, ' is not UTF-8');
   return { file, text, mark };
 }

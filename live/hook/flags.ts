@@ -1,4 +1,5 @@
 import { AgentCertifyError } from '../../src/trace/errors.js';
+import { CLIENT_NAMES } from './setups.js';
 
 export interface HookFlags {
   enforce?: boolean;
@@ -6,9 +7,10 @@ export interface HookFlags {
   policy?: string;
   config?: string;
   url?: string;
+  client?: string;
 }
 
-const WITH_VALUE = ['policy', 'config', 'url'] as const;
+const WITH_VALUE = ['client', 'policy', 'config', 'url'] as const;
 
 /** Reads on past a mistake, so that `--enforce` and `--fail-closed` hold wherever they stand, and when mistyped. */
 export function parseFlags(args: readonly string[]): { flags: HookFlags; mistake: AgentCertifyError | null } {
@@ -24,6 +26,8 @@ export function parseFlags(args: readonly string[]): { flags: HookFlags; mistake
     else if (!words[0] || words[0].startsWith('--')) mistakes.push(`${word} needs a value`);
     else flags[name] = words.shift();
   }
+  if (flags.client !== undefined && !CLIENT_NAMES.some((name) => name === flags.client))
+    mistakes.push(`--client is one of ${CLIENT_NAMES.join(', ')}`);
   const hint = 'See: agent-certify hook --help';
   return { flags, mistake: mistakes[0] ? new AgentCertifyError('usage', mistakes[0], { hint }) : null };
 }

@@ -1,7 +1,5 @@
 import { relative, resolve } from 'node:path';
 import { refuseLeavingLinks } from '../../api/output.js';
-import { asObject, parseJson } from '../../parsers/read/json.js';
-import { whyIgnored } from '../../parsers/sources/claude-code/settings-check.js';
 import { updateFile } from '../../src/system/atomic.js';
 import { displayPath, isInside } from '../../src/system/machine.js';
 import { findProject } from '../../src/system/project.js';
@@ -11,13 +9,15 @@ import { compile } from './compile.js';
 import { entryIn, pathOf, recogniser, settingsOf, type Target } from './entries.js';
 import { type HookFlags, isGuard, wordsOf } from './flags.js';
 import { endpointOf } from './forward.js';
+import { organisationPolicy, writePolicy } from './managed.js';
 import { forgetPolicy, rememberPolicy, unenforcedNotice } from './rules.js';
 import { logPath } from './run-file.js';
 import { commandsOf, edit, hooksIn, readSettings, refusal, type Settings, setHooks } from './settings.js';
 import { SETUPS } from './setups.js';
+import { hasSkillEvent, reachNotices, refuseIfIgnored, SKILL_EVENT } from './takes-effect.js';
 
 /** `false` takes back what an earlier install chose. What is left out stays. */
-export type Choices = { [Name in keyof HookFlags]: HookFlags[Name] | false };
+export type Choices = { [Name in keyof HookFlags]: HookFlags[Name] | false } & { skillCommands?: boolean };
 
 export interface Change {
   file: string;
@@ -26,105 +26,128 @@ export interface Change {
 
 /** A policy with a mistake in it is refused now, and not at the agent's first call. */
 export async function install(target: Target, choices: Choices): Promise<Change & { notices: string[] }> {
-  const { machine, client } = target;
+  const { machine, client, scope } = target;
   const project = findProject(machine.cwd);
-  const flags = flagsFor(target, choices);
-  if (flags.url && client === 'cursor') {
-    throw new AgentCertifyError('usage', "--url forwards only Claude Code's payloads");
-  }
-  if (flags.url !== undefined) endpointOf(flags.url);
-  const { policy } = await compile(machine, project, flags);
-  const change = await changeSettings(target, (settings) => {
-    const needsVersion = client === 'cursor' && !('version' in readSettings(settings));
-    const entries = entriesFor(target, flags, settings);
-    const edited = setHooks(
-      needsVersion ? edit(settings, ['version'], 1) : settings,
-      entries,
-      recogniser(target),
-    );
-    if (client === 'claude-code') checkTakesEffect(target, settings);
-    // Of two equal keys the first is edited, and the last is read.
-    if (setHooks(edited, entries, recogniser(target)).text === edited.text) return edited;
-    throw refusal(settings.file, ' has a key twice in or around "hooks"');
-  });
-  if (flags.policy === undefined) (policy ? rememberPolicy : forgetPolicy)(machine, project);
+  const flags = chosenFlags(target, choices, entryIn(target)?.flags ?? {});
+  const managed = scope === 'managed' ? await organisationPolicy(target, choices.policy) : null;
+  const { policy } = managed ?? (await compile(machine, project, flags));
+  const before = settingsOf(target);
+  const events = eventsFor(target, flags, choices, before);
+  withHook(target, flags, events, before);
+  refuseIfIgnored(target, before);
+  // First, so that no call meets the hook without its rules.
+  const wrote = managed && (await writePolicy(managed));
+  const change = await changeSettings(target, (settings) => withHook(target, flags, events, settings));
+  if (!managed && flags.policy === undefined) (policy ? rememberPolicy : forgetPolicy)(machine, project);
   const log = displayPath(machine, logPath(machine));
   const notices = [
+    wrote,
     wordsOf(flags).length > 0 ? `Its flags are: ${wordsOf(flags).map(shellWord).join(' ')}` : null,
     flags.enforce
       ? `It denies calls that break the policy, and logs them in ${log}.`
       : `It only observes, and logs to ${log}. To deny calls, add --enforce.`,
     policy
-      ? unenforcedNotice(policy)?.replace('the', 'The')
+      ? unenforcedNotice(policy, client)?.replace('the', 'The')
       : 'This project has no policy yet. Draft one: agent-certify policy init',
+    ...reachNotices(target, events),
   ];
   return { ...change, notices: notices.flatMap((notice) => notice ?? []) };
 }
 
+/** The organisation's files by their paths, for a device manager. Nothing of this machine's goes into them. */
+export async function managedFiles(target: Target, choices: Choices): Promise<Record<string, string>> {
+  const flags = chosenFlags(target, choices, {});
+  const empty = { file: pathOf(target), text: '{}\n' };
+  const { path, text } = await organisationPolicy(target, choices.policy, false);
+  const elsewhere = { ...target, into: '' };
+  return {
+    [empty.file]: withHook(elsewhere, flags, eventsFor(target, flags, choices, empty), empty).text,
+    [path]: text,
+  };
+}
+
+function withHook(target: Target, flags: HookFlags, events: string[], settings: Settings): Settings {
+  const needsVersion = target.client === 'cursor' && !('version' in readSettings(settings));
+  const entries = new Map(events.map((event) => [event, entryFor(target, flags, event)]));
+  const edited = setHooks(
+    needsVersion ? edit(settings, ['version'], 1) : settings,
+    entries,
+    recogniser(target),
+  );
+  // Of two equal keys the first is edited, and the last is read.
+  if (setHooks(edited, entries, recogniser(target)).text === edited.text) return edited;
+  throw refusal(settings.file, ' has a key twice in or around "hooks"');
+}
+
 /** The earlier install's flags under the new choices, with absolute paths. */
-function flagsFor(target: Target, choices: Choices): HookFlags {
-  const { cwd } = target.machine;
-  const earlier = entryIn(target)?.flags ?? {};
+function chosenFlags(
+  { machine: { cwd }, client, scope }: Target,
+  choices: Choices,
+  earlier: HookFlags,
+): HookFlags {
   const path = (name: 'policy' | 'config'): string | undefined => {
     const [chosen, kept] = [choices[name], earlier[name]];
     if (chosen === undefined) return kept && resolve(findProject(cwd).root, kept);
     return chosen === false ? undefined : resolve(cwd, chosen);
   };
+  const url = choices.url === false ? undefined : (choices.url ?? earlier.url);
+  if (url && client !== 'claude-code')
+    throw new AgentCertifyError('usage', "--url forwards only Claude Code's payloads");
+  if (url !== undefined) endpointOf(url);
   return {
+    // Its payloads look like Claude Code's, and it runs a call that is answered as Claude Code's would be.
+    client: client === 'codex' ? client : undefined,
     enforce: choices.enforce ?? earlier.enforce,
     failClosed: choices.failClosed ?? earlier.failClosed,
-    policy: path('policy'),
+    // The organisation's policy holds beside a project's, and is found without a flag.
+    policy: scope === 'managed' ? undefined : path('policy'),
     config: path('config'),
-    url: choices.url === false ? undefined : (choices.url ?? earlier.url),
+    url,
   };
 }
 
-function entriesFor(target: Target, flags: HookFlags, settings: Settings): Map<string, object> {
-  const command = commandLine(target, flags);
-  const hasStopFailure = commandsOf(settings, 'StopFailure', recogniser(target)).length > 0;
-  const events = [
+function eventsFor(
+  target: Target,
+  flags: HookFlags,
+  { skillCommands }: Choices,
+  settings: Settings,
+): string[] {
+  const has = (event: string): boolean => commandsOf(settings, event, recogniser(target)).length > 0;
+  const seesSkills =
+    target.client === 'claude-code' && (skillCommands ?? (has(SKILL_EVENT) || hasSkillEvent(target)));
+  return [
     ...SETUPS[target.client].events,
+    ...(seesSkills ? [SKILL_EVENT] : []),
     ...(flags.url ? ['PreCompact'] : []),
-    ...(hasStopFailure ? ['StopFailure'] : []),
+    ...(has('StopFailure') ? ['StopFailure'] : []),
   ];
-  const entryFor = (event: string): object => {
-    if (target.client === 'cursor') return { command };
-    // This stops the call when the hook cannot start, crashes or times out. Older versions skip the key.
-    const blocks = event === 'PreToolUse' && isGuard(flags);
-    return { hooks: [{ type: 'command', command, ...(blocks && { onFailure: 'block' }) }] };
-  };
-  return new Map(events.map((event) => [event, entryFor(event)]));
 }
 
-function checkTakesEffect(target: Target, original: Settings): void {
-  const reason = whyIgnored(original.text);
-  if (reason) throw refusal(original.file, `: ${reason}`);
-  // The first file that has the key decides. The user's hook is for other projects too.
-  for (const scope of target.scope === 'user'
-    ? (['user'] as const)
-    : (['local', 'project', 'user'] as const)) {
-    const { file, text } = settingsOf({ ...target, scope });
-    const { disableAllHooks } = asObject(parseJson(text));
-    if (disableAllHooks === false) return;
-    if (disableAllHooks === true) {
-      throw new AgentCertifyError('refused', `${file} sets "disableAllHooks", so the hook would never run`, {
-        hint: 'Remove that setting, and run the command again.',
-      });
-    }
-  }
+/** The entry before a call also stops it when the hook cannot start or crashes, where the client has a way to. */
+function entryFor(target: Target, flags: HookFlags, event: string): object {
+  const { client, machine } = target;
+  const command = commandLine(target, flags);
+  if (client === 'cursor') return { command };
+  const blocks = isGuard(flags) && (event === SETUPS[client].events[0] || event === SKILL_EVENT);
+  // Older versions skip the key.
+  if (client === 'claude-code')
+    return { hooks: [{ type: 'command', command, ...(blocks && { onFailure: 'block' }) }] };
+  // Windows PowerShell has no `||`.
+  const orBlock = blocks && machine.platform !== 'win32' ? ' || exit 2' : '';
+  return { hooks: [{ type: 'command', command: command + orBlock }] };
 }
 
 export function uninstall(target: Target): Promise<Change> {
   return changeSettings(target, (settings) => {
     const without = setHooks(settings, new Map(), recogniser(target));
     const wasEmptied = without !== settings && Object.keys(hooksIn(without)).length === 0;
-    return wasEmptied && target.client === 'claude-code' ? edit(without, ['hooks'], undefined) : without;
+    return wasEmptied && target.client !== 'cursor' ? edit(without, ['hooks'], undefined) : without;
   });
 }
 
 /** A file that is shared cannot name this machine's paths. Any other must not depend on the client's PATH. */
-function commandLine({ machine, scope, program }: Target, flags: HookFlags): string {
-  if (scope !== 'project')
+function commandLine({ machine, scope, program, into }: Target, flags: HookFlags): string {
+  if (scope !== 'project' && into === undefined)
     return [process.execPath, program, 'hook', ...wordsOf(flags)].map(shellWord).join(' ');
   const { root } = findProject(machine.cwd);
   const [policy, config] = [flags.policy, flags.config].map((path) =>
@@ -137,7 +160,8 @@ async function changeSettings(target: Target, change: (settings: Settings) => Se
   const { file, text } = settingsOf(target);
   if (change({ file, text }).text === text) return { file, changed: false };
   // A user's own settings are often a link into a repository of dotfiles.
-  if (target.scope !== 'user') refuseLeavingLinks(target.machine, pathOf(target));
+  if (target.scope === 'local' || target.scope === 'project')
+    refuseLeavingLinks(target.machine, pathOf(target));
   await updateFile(pathOf(target), (write) => {
     const now = settingsOf(target);
     return write(now.mark + change({ file, text: now.text }).text);

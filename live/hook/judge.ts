@@ -1,6 +1,6 @@
-import type { JsonObject } from '../../parsers/read/json.js';
+import { asString, type JsonObject } from '../../parsers/read/json.js';
+import type { CallInput } from '../../parsers/writer/run-writer.js';
 import type { Setting } from '../../policy/evaluator.js';
-import type { Violation } from '../../policy/judge.js';
 import { type Policy, ruleTitle } from '../../policy/policy.js';
 import { soughtBy } from '../../policy/sought.js';
 import { createClassifier } from '../../src/graph/classify.js';
@@ -9,10 +9,12 @@ import { AgentCertifyError, reasonOf } from '../../src/trace/errors.js';
 import { cleanName } from '../../src/trace/names.js';
 import type { Sought } from '../../src/trace/patterns.js';
 import { advance, leavesGap, needsHistory, needsRoles, type Step, type Verdict } from './advance.js';
-import { type Answer, type Client, eventsOf } from './clients.js';
+import type { Answer, Client } from './clients/client.js';
+import { eventsOf } from './clients.js';
 import type { Rules } from './compile.js';
 import { asEventOf, findSpawn, isAboutTopAgent } from './cursor-agents.js';
 import { isGuard, wordsOf } from './flags.js';
+import { inspect } from './guard/guard.js';
 import { noteRun } from './last-run.js';
 import { loadRules, projectOf, type Surroundings, unenforcedNotice } from './rules.js';
 import {
@@ -35,6 +37,7 @@ const FORGOTTEN = "the record of this run's earlier calls is damaged";
 const INCOMPLETE = "the record of this run's earlier calls is incomplete";
 const LET_GO = 'this run has read more text than the hook remembers, so it may miss a flow from the oldest.';
 const MOST_REASONS = 5;
+const GUARD = 'self_guard';
 
 /** Holds one payload against the policy, with its run's earlier payloads in mind. */
 export async function judge(
@@ -43,16 +46,17 @@ export async function judge(
   payload: JsonObject,
 ): Promise<Answer & { isBreach: boolean }> {
   const { machine, flags } = surroundings;
-  const project = projectOf(machine, client.folder(payload));
+  const project = projectOf(machine, client.folder(payload, machine));
   noteRun(machine, { client: client.name, project: project.root, flags: wordsOf(flags).join(' ') });
-  const { rules, fault } = await loadRules(surroundings, project);
+  const { rules, files, fault } = await loadRules(surroundings, project);
   if (!rules.policy && flags.failClosed) throw fault ?? new AgentCertifyError('empty', NO_POLICY);
   const policy = rules.policy ?? { rules: [] };
+  const sought = soughtBy(policy, { machine, project });
   const {
     run,
     step,
     failure: unplaced,
-  } = await place(surroundings, project, client, payload, soughtBy(policy, { machine, project }));
+  } = await place(surroundings, project, client, payload, { files, sought });
   // The user may approve a call while the policy is broken, and what it brings in still counts afterwards.
   if (fault) step.enforce = false;
   const setting = await settingOf(client, project, run, rules);
@@ -64,21 +68,22 @@ export async function judge(
   const { verdict, notice, failure = unplaced } = await record({ file, parentFile }, step, rules, setting);
   if (fault) throw fault;
   logViolations(surroundings, setting, verdict);
-  const denial = denialOf(verdict.blocking);
-  if (!denial) {
+  const reason = reasonFor(verdict);
+  if (verdict.decision === null || (verdict.decision === 'asked' && flags.failClosed)) {
     if (failure && rules.policy && !flags.enforce) throw failure;
     if (unplaced && step.isGate && needsRoles(policy) && !isAboutTopAgent(run, payload)) throw unplaced;
     if (isGuard(flags) && verdict.undecided.length > 0) throw undecidedError(verdict, file, failure);
   }
   const wrapUp = await wrapUpAnswer(machine, client, payload, rules.limits);
-  const isNewTurn = payload.hook_event_name === 'UserPromptSubmit';
+  const isNewTurn = /^(UserPromptSubmit|BeforeAgent)$/.test(String(payload.hook_event_name));
   const unlogged =
     failure && rules.policy && isNewTurn ? `${reasonOf(failure)}, so the hook keeps no record.` : undefined;
   return {
-    denial,
+    denial: verdict.decision === 'denied' ? reason : undefined,
+    question: verdict.decision === 'asked' ? reason : undefined,
     notice: notice ?? unlogged ?? wrapUp.failure,
     context: wrapUp.context,
-    isBreach: verdict.violations.length > 0,
+    isBreach: verdict.violations.length > 0 || verdict.objection !== null,
   };
 }
 
@@ -102,7 +107,7 @@ async function record(
       if (remembers && (!saved || (source !== file && hasGap(source)))) markGap(file);
       const gap = remembers && (step.hasGap || !saved || hasGap(file));
       const verdict = advance(saved ?? newRun(), { ...step, hasGap: gap }, policy, setting);
-      const standing = step.enforce && step.isGate ? takeNotice(verdict.state, rules) : undefined;
+      const standing = step.enforce && step.isGate ? takeNotice(verdict.state, rules, setting) : undefined;
       file.write(verdict.state);
       const hasLetGo = verdict.state.values?.hasForgotten && !saved?.values?.hasForgotten;
       return { verdict, notice: saved ? (hasLetGo ? LET_GO : standing) : `${FORGOTTEN}, and starts anew.` };
@@ -110,7 +115,7 @@ async function record(
   } catch (failure) {
     const before = salvageRun(file);
     const verdict = advance(before, { ...step, hasGap: true }, policy, setting);
-    const happens = remembers && verdict.blocking.length === 0;
+    const happens = remembers && verdict.decision !== 'denied';
     if (happens && leavesGap(before, verdict)) markGap(file);
     return { verdict, failure };
   }
@@ -126,11 +131,11 @@ function undecidedError({ undecided }: Verdict, file: RunFile, failure: unknown)
 
 /** The run that a payload belongs to, and what it adds. After a `failure`, it is taken for a top agent's. */
 async function place(
-  { machine, flags }: Surroundings,
+  { machine, flags, code }: Surroundings,
   project: Project,
   client: Client,
   payload: JsonObject,
-  sought: Sought | undefined,
+  { files, sought }: { files: string[]; sought: Sought | undefined },
 ): Promise<{ run: string; step: Step; failure: unknown }> {
   const session = client.session(payload) ?? project.root;
   let failure: unknown;
@@ -141,18 +146,38 @@ async function place(
           return null;
         })
       : null;
+  const isGate = client.gates.includes(payload.hook_event_name);
+  if (isGate && !namesCall(payload)) throw new AgentCertifyError('unreadable', 'the payload names no tool');
   const step: Step = {
     read(saved, marks) {
-      const workspaces = new PayloadWorkspaces(saved, client, payload);
-      const events = eventsOf(client, payload, { client: client.name, workspaces, marks, sought });
-      return { events: events.map((event) => (spawn ? asEventOf(spawn, event) : event)), workspaces };
+      const start = client.name === 'codex' ? client.folder(payload, machine) : null;
+      const workspaces = new PayloadWorkspaces(saved, client, payload, start);
+      const calls: CallInput[] = [];
+      const listener = {
+        call: (_: string, given: CallInput) => void calls.push(given),
+        result() {},
+        span() {},
+      };
+      const events = eventsOf(client, payload, { client: client.name, workspaces, marks, sought, listener });
+      const premises = { machine, client: client.name, root: project.root, files, code };
+      return {
+        events: events.map((event) => (spawn ? asEventOf(spawn, event) : event)),
+        workspaces,
+        inspect: (setting) => inspect(calls.at(-1), workspaces.start, premises, setting),
+      };
     },
-    isGate: client.gates.includes(payload.hook_event_name),
+    isGate,
+    canAsk: client.asksAt.includes(payload.hook_event_name),
+    willStart: (isGate && flags.enforce && client.willStart?.(payload, machine, project.root)) || null,
     mayRepeat: payload.hook_event_name === 'subagentStart',
     enforce: flags.enforce ?? false,
     hasGap: failure !== undefined,
   };
   return { run: spawn?.run ?? session, step, failure };
+}
+
+function namesCall({ hook_event_name: event, tool_name, command, file_path }: JsonObject): boolean {
+  return event === 'subagentStart' || asString(tool_name ?? command ?? file_path) !== null;
 }
 
 async function settingOf(
@@ -170,18 +195,30 @@ async function settingOf(
 }
 
 /** What is not enforced is said once in a run, and again when it changes. */
-function takeNotice(state: RunState, { policy }: Rules): string | undefined {
-  const notice = policy ? unenforcedNotice(policy) : `${NO_POLICY}, so the hook enforces nothing.`;
+function takeNotice(state: RunState, { policy }: Rules, { run }: Setting): string | undefined {
+  const notice = policy
+    ? unenforcedNotice(policy, run.client)
+    : `${NO_POLICY}, so the hook enforces nothing but its own guard.`;
   if (notice === state.told) return undefined;
   state.told = notice;
   return notice ?? undefined;
 }
 
-function logViolations({ machine }: Surroundings, { run }: Setting, { violations, blocking }: Verdict): void {
+function logViolations({ machine }: Surroundings, { run }: Setting, verdict: Verdict): void {
+  const { violations, objection } = verdict;
+  const decision = verdict.decision ?? 'observed';
+  const { client, project } = run;
+  if (objection) {
+    const finding = {
+      rule: GUARD,
+      title: GUARD,
+      severity: 'critical',
+      message: `A call would ${objection}.`,
+    };
+    log(machine, { decision, client, run: run.id, project, ...finding });
+  }
   for (const { rule: broken, finding } of violations) {
-    const decision = blocking.length > 0 ? 'denied' : 'observed';
     const { id, rule, severity, message, evidence } = finding;
-    const { client, project } = run;
     log(machine, {
       decision,
       client,
@@ -198,10 +235,13 @@ function logViolations({ machine }: Surroundings, { run }: Setting, { violations
 }
 
 /** The model reads this. A finding's hint is left out, because it says how to loosen the policy. */
-function denialOf(blocking: Violation[]): string | undefined {
-  if (blocking.length === 0) return undefined;
+function reasonFor({ decision, blocking, objection }: Verdict): string {
   const reasons = blocking
     .slice(0, MOST_REASONS)
     .map(({ rule, finding }) => `${finding.message} [${ruleTitle(rule)}]`);
-  return `Denied by the project's agent-certify policy: ${reasons.join(' ')}`;
+  if (objection) reasons.push(`This call would ${objection}. [${GUARD}]`);
+  if (decision === 'asked') return `agent-certify asks for your approval: ${reasons.join(' ')}`;
+  if (blocking.some((each) => each.decision === 'deny'))
+    return `Denied by the project's agent-certify policy: ${reasons.join(' ')}`;
+  return `Denied by agent-certify: ${reasons.join(' ')} That needs a person, who cannot be asked here. Leave it to the user.`;
 }

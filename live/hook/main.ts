@@ -1,11 +1,13 @@
-/** The entry of the hook's bundle: one payload in, one reply out. Exit code 2 blocks a call, in both clients. */
+/** The entry of the hook's bundle: one payload in, one reply out. Exit code 2 blocks a call, in every client. */
 
-import { asObject, type JsonObject, parseJson } from '../../parsers/read/json.js';
+import { dirname } from 'node:path';
+import { asObject, asString, type JsonObject, parseJson } from '../../parsers/read/json.js';
 import { thisMachine } from '../../src/system/machine.js';
 import { readStandardInput, writeLine } from '../../src/system/stdio.js';
 import { AgentCertifyError, reasonOf } from '../../src/trace/errors.js';
-import { printable } from '../../src/trace/names.js';
-import { type Answer, type Client, clientOf } from './clients.js';
+import { cleanName, printable } from '../../src/trace/names.js';
+import type { Answer, Client } from './clients/client.js';
+import { clientOf } from './clients.js';
 import type { Compile } from './compile.js';
 import { isGuard, parseFlags } from './flags.js';
 import { forward } from './forward.js';
@@ -17,6 +19,17 @@ const NO_PAYLOAD = new AgentCertifyError('unreadable', 'standard input holds no 
   hint: 'A client runs this command. To set that up: agent-certify hook install',
 });
 
+function unknownPayload({ hook_event_name: event }: JsonObject): AgentCertifyError {
+  if (!asString(event)) return NO_PAYLOAD;
+  return new AgentCertifyError(
+    'unreadable',
+    `no client is known to have the hook event "${cleanName(String(event))}"`,
+    {
+      hint: 'Take agent-certify off that event, or update it.',
+    },
+  );
+}
+
 /** Returns a word for the path taken, as cli/quick-start.ts asks. */
 export async function main(
   args: string[],
@@ -25,22 +38,22 @@ export async function main(
 ): Promise<string> {
   const { flags, mistake } = parseFlags(args);
   const compile: Compile = async (...given) => (await slow()).compile(...given);
-  const surroundings = { machine: thisMachine(), flags, build, compile };
+  const surroundings = { machine: thisMachine(), flags, build, compile, code: dirname(__filename) };
   let text = '';
   let payload: JsonObject = {};
   let isBreach = false;
   try {
     text = readStandardInput();
     payload = asObject(parseJson(text));
-    const client = clientOf(payload);
-    if (mistake || !client) throw mistake ?? NO_PAYLOAD;
+    const client = clientOf(payload, flags.client);
+    if (mistake || !client) throw mistake ?? unknownPayload(payload);
     const judgement = await judge(surroundings, client, payload);
     isBreach = judgement.isBreach;
-    reply(client, judgement);
+    reply(client, payload, judgement);
   } catch (error) {
     fail(surroundings, payload, error);
   }
-  const client = clientOf(payload);
+  const client = clientOf(payload, flags.client);
   if (flags.url && client?.name === 'claude-code') {
     const failure = await forward(flags.url, text, surroundings.machine.env.AGENT_CERTIFY_TOKEN);
     if (failure) say(`the payload was not forwarded: ${failure}`);
@@ -57,27 +70,30 @@ function say(notice: string): void {
   }
 }
 
-function reply(client: Client, { notice, ...answer }: Answer): void {
+function reply(client: Client, payload: JsonObject, { notice, ...answer }: Answer): void {
   if (notice) say(notice);
-  const body = client.reply({ ...answer, notice: notice && `agent-certify: ${notice}` });
+  const body = client.reply(
+    { ...answer, notice: notice && `agent-certify: ${notice}` },
+    payload.hook_event_name,
+  );
   if (body) writeLine('stdout', JSON.stringify(body));
 }
 
 const OUTCOMES = { denied: 'is denied', asked: 'needs your approval', unchecked: 'was not checked' };
 
 function fail({ machine, flags }: Surroundings, payload: JsonObject, error: unknown): void {
-  const client = clientOf(payload);
+  const client = clientOf(payload, flags.client);
   // An error from outside the bundle is no instance of the class inside it.
   const { code = 'bug', hint } = asObject(error);
   const cause = `${reasonOf(error)}.${typeof hint === 'string' ? ` ${hint}` : ''}`;
   const isGate = client?.gates.includes(payload.hook_event_name) ?? true;
-  const stop = client?.canAsk && !flags.failClosed ? 'asked' : 'denied';
+  const stop = client?.asksAt.includes(payload.hook_event_name) && !flags.failClosed ? 'asked' : 'denied';
   const decision = isGate && isGuard(flags) ? stop : 'unchecked';
   log(machine, { decision, client: client?.name ?? null, failure: code });
   const notice = `the hook failed, so this call ${OUTCOMES[decision]}: ${cause}`;
   const reason = `agent-certify: ${notice}`;
   const answers = { denied: { denial: reason }, asked: { question: reason }, unchecked: { notice } };
-  if (client && isGate) reply(client, answers[decision]);
+  if (client && isGate) reply(client, payload, answers[decision]);
   else say(isGate ? notice : `the hook failed: ${cause}`);
   // With no payload there is no telling which reply would be understood.
   if (!client && decision === 'denied') process.exitCode = 2;

@@ -4,7 +4,7 @@ import { existsSync, rmSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { isObject } from '../../parsers/read/json.js';
 import { kindOf } from '../../policy/kinds.js';
-import { type Policy, ruleTitle } from '../../policy/policy.js';
+import { decisionOf, type Policy, type Rule, ruleTitle } from '../../policy/policy.js';
 import { replaceFile } from '../../src/system/atomic.js';
 import { type Machine, userFolder } from '../../src/system/machine.js';
 import { findProject, type Project, policyPath, projectFile } from '../../src/system/project.js';
@@ -21,6 +21,8 @@ export interface Surroundings {
   /** Names this build of the hook. */
   build: string;
   compile: Compile;
+  /** The folder of its code. */
+  code?: string;
 }
 
 interface CachedRules {
@@ -55,7 +57,7 @@ export function projectOf(machine: Machine, folder: string | null): Project {
 export async function loadRules(
   surroundings: Surroundings,
   project: Project,
-): Promise<{ rules: Rules; fault?: unknown }> {
+): Promise<{ rules: Rules; files: string[]; fault?: unknown }> {
   const { machine, build, compile } = surroundings;
   const flags = withPathsFound(surroundings, project);
   const config = flags.config ?? (machine.env.AGENT_CERTIFY_CONFIG || projectFile(project, 'config.yaml'));
@@ -68,18 +70,22 @@ export async function loadRules(
   try {
     policy = findPolicyFile(machine, project, flags);
     const paths = [policy, ...configs];
+    const files = paths.flatMap((path) => path ?? []);
     const sources = (): string => JSON.stringify(paths.map((path) => path && readStateFile(path)));
     const key = sources();
-    if (cached?.key === key) return { rules: cached.rules };
+    if (cached?.key === key) return { rules: cached.rules, files };
     const rules = await compile(machine, project, flags);
     if (sources() === key) file.write({ subject, key, rules });
-    return { rules };
+    return { rules, files };
   } catch (fault) {
     // A project without a policy has nothing to guard, whatever is wrong with the configuration.
     if (policy === null)
-      return { rules: { policy, tools: {}, limits: { ...NO_LIMITS, mistake: reasonOf(fault) } } };
+      return {
+        rules: { policy, tools: {}, limits: { ...NO_LIMITS, mistake: reasonOf(fault) } },
+        files: configs,
+      };
     if (!cached) throw fault;
-    return { rules: cached.rules, fault };
+    return { rules: cached.rules, files: configs, fault };
   }
 }
 
@@ -103,14 +109,20 @@ function findPolicyFile(machine: Machine, project: Project, flags: HookFlags): s
 }
 
 /** Says which rules never stop a call, and why. Null if all of them can. */
-export function unenforcedNotice({ rules }: Policy): string | null {
+export function unenforcedNotice({ rules }: Policy, client: string): string | null {
   const unenforced = rules.flatMap((rule) => {
     const reason =
-      kindOf(rule).unenforceable ?? (rule.severity === 'critical' ? null : 'not critical, so only logged');
+      kindOf(rule).unenforceable ??
+      (decisionOf(rule) ? blindSpot(rule, client) : 'not critical, so only logged');
     return reason ? `${ruleTitle(rule)} (${reason})` : [];
   });
   if (unenforced.length === 0) return null;
   return `the hook does not enforce ${unenforced.join('; ')}. After a run, use: agent-certify policy check`;
+}
+
+function blindSpot({ roles }: Rule, client: string): string | null {
+  const namesSubAgent = client === 'gemini-cli' && roles?.some((role) => !/^(agent:)?(main|\*)$/.test(role));
+  return namesSubAgent ? "Gemini CLI does not say whose a call is, so each counts as main's" : null;
 }
 
 /** Records that a project has had a policy, so that one that has vanished is told from one that never was. */

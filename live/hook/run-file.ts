@@ -15,8 +15,17 @@ import {
   stateFile,
 } from '../../src/system/state-file.js';
 import { quickDigest } from '../../src/trace/digest.js';
+import type { Finding } from '../../src/trace/finding.js';
 import { emptyLedger, type SavedLedger } from './ledger.js';
 import type { SavedWorkspaces } from './workspaces.js';
+
+/** A sub-agent that broke a rule by starting, where there was no delegation to stop. */
+export interface Bar {
+  agent: string;
+  /** Its text. */
+  rule: string;
+  finding: Finding;
+}
 
 export interface RunState {
   ledger: SavedLedger;
@@ -24,6 +33,7 @@ export interface RunState {
   workspaces?: SavedWorkspaces;
   /** Only while a rule is about observed flows. */
   values?: SavedTracer;
+  barred?: Bar[];
   /** The standing notice that the user was last given. */
   told: string | null;
 }

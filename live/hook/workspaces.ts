@@ -4,7 +4,7 @@ import type { JsonObject } from '../../parsers/read/json.js';
 import { createWorkspace, movedTo, type Workspace } from '../../parsers/shell/workspace.js';
 import type { WorkspaceKeeper } from '../../parsers/writer/workspaces.js';
 import type { Event } from '../../src/trace/events.js';
-import type { Client } from './clients.js';
+import type { Client } from './clients/client.js';
 import { restoreWorkspace, type SavedWorkspace, saveWorkspace } from './saved-workspace.js';
 
 interface Followed {
@@ -31,10 +31,16 @@ export class PayloadWorkspaces implements WorkspaceKeeper {
   readonly #payload: JsonObject;
   #project: string | null;
   #start: Workspace | undefined;
+  #placed: Workspace | undefined;
   #end: Workspace | undefined;
 
-  constructor(saved: SavedWorkspaces | undefined, client: Client, payload: JsonObject) {
-    this.#project = saved?.project ?? null;
+  constructor(
+    saved: SavedWorkspaces | undefined,
+    client: Client,
+    payload: JsonObject,
+    project: string | null = null,
+  ) {
+    this.#project = saved?.project ?? project;
     this.#agents = saved?.agents ?? [];
     this.#agent = client.agent(payload) ?? '';
     this.#client = client;
@@ -49,7 +55,13 @@ export class PayloadWorkspaces implements WorkspaceKeeper {
       [folder, ...textsIn(this.#payload.tool_input ?? this.#payload.command)].join(' ');
     const restored = saved ? restoreWorkspace(saved, fresh, spoken) : fresh;
     this.#start = restored;
-    return folder === null ? restored : movedTo(restored, folder);
+    this.#placed = folder === null ? restored : movedTo(restored, folder);
+    return this.#placed;
+  }
+
+  /** Where the payload's call starts, once it has been read. */
+  get start(): Workspace {
+    return this.#placed ?? createWorkspace(this.#project);
   }
 
   after(_agent: string, _call: string, workspace: Workspace): void {

@@ -18,7 +18,7 @@ import type { Machine } from '../../src/system/machine.js';
 import { ifShaped, type StateFormat, stateFile } from '../../src/system/state-file.js';
 import { quickDigest } from '../../src/trace/digest.js';
 import { reasonOf } from '../../src/trace/errors.js';
-import type { Answer, Client } from './clients.js';
+import type { Answer, Client } from './clients/client.js';
 
 /** From `health.detectors.budget` and `.deadline`. */
 export interface Limits {
@@ -45,7 +45,7 @@ const FORMAT: StateFormat<State> = {
   prunes: true,
 };
 const CLOUDS = ['CLAUDE_CODE_USE_BEDROCK', 'CLAUDE_CODE_USE_VERTEX', 'CLAUDE_CODE_USE_FOUNDRY'];
-const TURN_END = /^stop$/i;
+const TURN_END = /^(stop|AfterAgent)$/i;
 
 const unchecked = (cause: string): string => `the run's budget and deadline are not checked: ${cause}`;
 
@@ -62,7 +62,7 @@ export function wrapUpAnswer(
     failure = message;
   };
   return messageFor(machine, client, payload, limits, warn).then(
-    (text) => ({ failure, context: text ? { event, text } : undefined }),
+    (text) => ({ failure, context: text }),
     (error: unknown) => ({ failure: unchecked(reasonOf(error)) }),
   );
 }

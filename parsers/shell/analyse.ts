@@ -3,7 +3,15 @@ import type { Reach, ShellFacts } from '../../src/trace/events.js';
 import { sortedUnique } from '../../src/trace/names.js';
 import { CUT_OFF } from '../read/json.js';
 import { invoke } from './invoke.js';
-import { createSession, type Dialect, giveUp, type Seen, type Shell, TooComplex } from './session.js';
+import {
+  createSession,
+  type Dialect,
+  giveUp,
+  type Onlooker,
+  type Seen,
+  type Shell,
+  TooComplex,
+} from './session.js';
 import { createShell } from './shell.js';
 import { visitUncalledFunctions } from './walk.js';
 import { createWorkspace, type Workspace, withEntries } from './workspace.js';
@@ -33,8 +41,10 @@ export function analyseCommand(
   dialect: Dialect = 'posix',
   workspace: Workspace = createWorkspace(),
   keepsSeen = false,
+  onlooker?: Onlooker,
 ): CommandAnalysis {
   const session = createSession(workspace, keepsSeen);
+  session.onlooker = onlooker;
   const shell = createShell(session, workspace.variables);
   try {
     if (typeof command === 'string' && command.endsWith(CUT_OFF)) {

@@ -77,10 +77,12 @@ export function reveal({ session }: Shell, kind: string): void {
   session.printed.push(SECRET);
 }
 
-/** For rules on paths. */
+/** For rules on paths, and the hook's guard. */
 export function notePath(shell: Shell, kind: 'read' | 'edit', path: string, isTree = false): void {
-  if (shell.machine === 'local')
-    shell.session.seen?.paths.push({ kind, path: resolveIn(shell, path), isTree });
+  if (shell.machine !== 'local') return;
+  const { seen, onlooker } = shell.session;
+  seen?.paths.push({ kind, path: resolveIn(shell, path), isTree });
+  onlooker?.touch(kind === 'read' ? kind : isTree ? 'remove' : 'write', resolveIn(shell, path));
 }
 
 export function noteRead(shell: Shell, path: string): void {

@@ -108,6 +108,7 @@ export function invoke(argv: readonly string[], input: string | null, shell: She
     // `./test` is somebody's script, whatever it is called.
     if (!rule || (path !== base && !INSTALLED.test(path))) session.unchecked.add(program);
   }
+  if (shell.machine === 'local') session.onlooker?.run(program, argv, input, shell);
   const given = [...args, input ?? ''].join('');
   // A test of a variable shows only whether it is set.
   if (session.secrets.size === 0 && given.includes(SECRET) && program !== '[' && program !== 'test')

@@ -46,6 +46,13 @@ export interface Seen {
   current: SeenCommand | null;
 }
 
+/** Is shown what a command does on this machine, content and all. Only the hook's guard has one. */
+export interface Onlooker {
+  run(program: string, argv: readonly string[], input: string | null, shell: Shell): void;
+  /** `path` is resolved. */
+  touch(how: 'read' | 'write' | 'remove', path: string): void;
+}
+
 /** What has been found in one command, with all the shells that it starts. */
 export interface Session extends Record<Names, Set<string>> {
   effects: Set<Effect>;
@@ -67,6 +74,7 @@ export interface Session extends Record<Names, Set<string>> {
   credentialParts: Set<string>;
   /** Null unless patterns are to be matched. */
   seen: Seen | null;
+  onlooker?: Onlooker;
   work: number;
   depth: number;
 }

@@ -13,7 +13,7 @@ import { carriesSecret, destinationIn } from '../shell/hosts.js';
 import { classifyPath, isWindowsPath, resolvePath } from '../shell/paths.js';
 import { dropsData } from '../shell/programs/databases.js';
 import { secretKind } from '../shell/secret-files.js';
-import type { Dialect } from '../shell/session.js';
+import type { Dialect, Onlooker } from '../shell/session.js';
 import { createWorkspace, movedTo, type Workspace } from '../shell/workspace.js';
 import { markArguments } from '../values/arguments.js';
 import { markExcerpts } from '../values/excerpts.js';
@@ -53,6 +53,7 @@ export interface Examination {
   /** The tool is a coding client's own. */
   isBuiltIn: boolean;
   sought?: Sought;
+  onlooker?: Onlooker;
 }
 
 export const IN_FULL: Examination = { digests: true, marks: true, isBuiltIn: false };
@@ -61,7 +62,7 @@ export const IN_FULL: Examination = { digests: true, marks: true, isBuiltIn: fal
 export function examineCall(
   { tool, args: recorded, command: given, excerpts }: RecordedCall,
   workspace: Workspace = createWorkspace(),
-  { digests, marks, isBuiltIn, sought }: Examination = IN_FULL,
+  { digests, marks, isBuiltIn, sought, onlooker }: Examination = IN_FULL,
 ): { facts: CallFacts; workspace: Workspace; depth: Depth } {
   const args = unwrapJson(recorded);
   const subjects = subjectsOf(tool, args);
@@ -72,7 +73,7 @@ export function examineCall(
   const parsed =
     line === null
       ? null
-      : analyseCommand(line, dialectOf(tool, line, folder, workspace), start, Boolean(sought));
+      : analyseCommand(line, dialectOf(tool, line, folder, workspace), start, Boolean(sought), onlooker);
   const { secrets, writeEffects, zones } = parsed
     ? { ...parsed, writeEffects: [] }
     : pathFacts(subjects, workspace);

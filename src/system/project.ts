@@ -45,7 +45,7 @@ const SYSTEM_FOLDERS: Partial<Record<NodeJS.Platform, string>> = {
 };
 
 /** The variable adds a folder and hides none, so that whoever can set it can only add rules. */
-function organisationFolders({ env, platform }: Machine): [string, ...string[]] {
+export function organisationFolders({ env, platform }: Machine): [string, ...string[]] {
   const [added, system] = [env.AGENT_CERTIFY_MANAGED_DIR, SYSTEM_FOLDERS[platform] ?? '/etc/agent-certify'];
   return added && isAbsolute(added) && added !== system ? [added, system] : [system];
 }

@@ -39,6 +39,16 @@ export const AGENT_RULES: Rules = {
   'agent-certify': program({
     depth: 2,
     bypasses_controls: ['hook uninstall'],
-    edits_controls: ['learn|accept|reject|certify', 'hook install', 'policy init', 'snapshot restore|swap'],
+    edits_controls: [
+      'learn|certify',
+      'baseline accept|reject',
+      'hook install',
+      'policy init',
+      'snapshot swap|rollback',
+    ],
+    rule(call, { operands }) {
+      call.leaveUnchecked();
+      if (operands[0] === 'wrap') call.run(call.args.slice(Math.max(call.args.indexOf('--'), 0) + 1));
+    },
   }),
 };

@@ -202,8 +202,9 @@ function gitCommand(call: Invocation, args: Arguments): boolean {
       break;
     case 'rm':
     case 'mv':
-      if (!isDryRun(call, args, '-n --cached'))
-        for (const path of args.operands.slice(1)) call.remove(path, false);
+      if (isDryRun(call, args, '-n --cached')) break;
+      for (const path of args.operands.slice(1, verb === 'mv' ? -1 : undefined)) call.remove(path, false);
+      if (verb === 'mv') call.write(args.operands.at(-1) ?? '');
       break;
     case 'rev-parse':
       if (args.has('--show-toplevel') && !isThrowAway(call))

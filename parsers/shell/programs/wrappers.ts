@@ -170,6 +170,11 @@ export const WRAPPER_RULES: Rules = {
   ),
   'direnv aws-vault': inferring(manager(/^exec$/, 1)),
   watch: ({ args, shell }) => shell.child().evaluate(watchOptions(args).operands.join(' '), 'posix'),
+  script: inferring(({ args, shell, leaveUnchecked }) => {
+    leaveUnchecked();
+    for (const line of optionReader('-c --command')(args).values('-c --command'))
+      shell.child().evaluate(line, 'posix');
+  }),
   trap,
   xargs,
   find,

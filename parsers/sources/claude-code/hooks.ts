@@ -73,6 +73,10 @@ function writePayload(session: Session, place: RecordPlace, payload: JsonObject)
     case 'PreToolUse':
       writeHookCall(thread, place, payload);
       break;
+    case 'PreSkillShellCommand':
+      // No payload reports how it went.
+      answer(payload, 'unknown', undefined);
+      break;
     case 'PostToolUse':
       answer(payload, 'ok', payload.tool_response);
       break;

@@ -1,4 +1,5 @@
 import { asObject, asObjects, asString, isObject, type JsonObject } from '../../read/json.js';
+import { senderOf } from '../hook-senders.js';
 import type { RecordedCall, Sample, Source, TodoList } from '../source.js';
 import { setTodo } from '../todos.js';
 import { companions, isSideFile, locate, neighboursOf, storage } from './files.js';
@@ -19,19 +20,6 @@ const BOOKKEEPING = new Map<unknown, string>([
 ]);
 
 const CONVERSATION = new Set<unknown>(['user', 'assistant', 'system', 'attachment', 'progress']);
-
-const HOOK_EVENTS = new Set<unknown>([
-  ...['SessionStart', 'SessionEnd', 'UserPromptSubmit', 'Notification', 'Stop', 'StopFailure'],
-  ...[
-    'PreToolUse',
-    'PostToolUse',
-    'PostToolUseFailure',
-    'PostToolBatch',
-    'PermissionRequest',
-    'PermissionDenied',
-  ],
-  ...['SubagentStart', 'SubagentStop', 'PreCompact', 'PostCompact', 'InstructionsLoaded'],
-]);
 
 function isTranscript({ records }: Sample): boolean {
   return asObjects(records).some((record) => {
@@ -55,17 +43,12 @@ function isStream({ records }: Sample): boolean {
 function isHookLog({ records }: Sample): boolean {
   const payloads = asObjects(records).filter((record) => 'hook_event_name' in record);
   const isOurs = (payload: JsonObject): boolean =>
-    HOOK_EVENTS.has(payload.hook_event_name) && 'session_id' in payload;
-  return payloads.some(isOurs) && !payloads.some(isOtherClients);
-}
-
-/** Cursor, Codex and Gemini CLI use some of the same event names. */
-function isOtherClients(payload: JsonObject): boolean {
-  const event = String(payload.hook_event_name);
-  const isCodex = 'turn_id' in payload && HOOK_EVENTS.has(event) && !('prompt_id' in payload);
-  return (
-    'cursor_version' in payload || 'conversation_id' in payload || isCodex || /^(Before|After)/.test(event)
-  );
+    senderOf(payload) === 'claude-code' && 'session_id' in payload;
+  const isOthers = (payload: JsonObject): boolean =>
+    'cursor_version' in payload ||
+    'conversation_id' in payload ||
+    (senderOf(payload) ?? 'claude-code') !== 'claude-code';
+  return payloads.some(isOurs) && !payloads.some(isOthers);
 }
 
 function isMcpLog({ records, path }: Sample): boolean {

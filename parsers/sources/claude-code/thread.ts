@@ -105,7 +105,8 @@ export class Thread {
   constructor(run: RunWriter, agent: string, start: Start = {}) {
     this.run = run;
     this.agent = agent;
-    this.start = agent === MAIN ? { role: MAIN_ROLE } : { parent: MAIN, ...start };
+    // The `agent` setting makes the top agent one of a named type, and it is still `main`.
+    this.start = agent === MAIN ? { role: MAIN_ROLE, name: start.role } : { parent: MAIN, ...start };
   }
 
   get begun(): boolean {

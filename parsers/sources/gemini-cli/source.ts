@@ -3,25 +3,10 @@ import { basename, dirname, join } from 'node:path';
 import type { Machine } from '../../../src/system/machine.js';
 import { isInProject, type Project } from '../../../src/system/project.js';
 import { headOf, othersIn, pathsIn, stringAfter } from '../../read/neighbours.js';
-import { anyRecord, type Source, toolTable } from '../source.js';
+import { senderOf } from '../hook-senders.js';
+import { anyRecord, type Source } from '../source.js';
 import { projectFileOfChat, projectOfFolder, storage } from './files.js';
-
-const TOOLS = toolTable(
-  [['execute'], 'run_shell_command'],
-  [
-    ['read'],
-    `read_file read_many_files list_directory glob grep_search search_file_content get_internal_docs
-     activate_skill read_background_output`,
-  ],
-  [['write'], 'write_file replace save_memory'],
-  [['fetch'], 'web_fetch google_web_search read_mcp_resource'],
-  [
-    [],
-    `list_mcp_resources list_background_processes write_todos update_topic ask_user enter_plan_mode
-     exit_plan_mode complete_task invoke_agent tracker_create_task tracker_update_task tracker_get_task
-     tracker_list_tasks tracker_add_dependency tracker_visualize`,
-  ],
-);
+import { TOOLS } from './tools.js';
 
 const SIDE_FILE =
   /[\\/](\.project_root|\.gemini[\\/]tmp[\\/][^\\/]+[\\/](logs\.json|shell_history|tool-outputs[\\/].*))$/;
@@ -49,6 +34,12 @@ export const geminiCli: Source = {
       missing: [],
       detect: anyRecord((event) => event.type === 'init' && 'session_id' in event && 'model' in event),
       load: async () => (await import('./stream.js')).streamParser,
+    },
+    {
+      name: 'gemini-hooks',
+      missing: ['tokens', 'delegation'],
+      detect: anyRecord((payload) => senderOf(payload) === 'gemini-cli'),
+      load: async () => (await import('./hooks.js')).hooksParser,
     },
   ],
 };

@@ -1,5 +1,5 @@
 import { execFileSync, execSync } from 'node:child_process';
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
 import { shellWord } from '../../../src/trace/wording.js';
@@ -162,4 +162,80 @@ it('makes no file for a broken policy, a bad address or an uninstall', async () 
   ];
   expect(results.map(({ status }) => status)).toEqual([2, 2, 0]);
   expect(existsSync(join(cwd, '.claude'))).toBe(false);
+});
+
+it.each([
+  ['codex', '.codex/hooks.json', 'PreToolUse', ' --client codex', 'until you trust it'],
+  ['gemini-cli', '.gemini/settings.json', 'BeforeTool', '', 'started in a subfolder'],
+])(
+  'installs for %s an entry that blocks when the hook cannot start',
+  async (client, file, gate, flag, notice) => {
+    const { hook, json } = project({ [file]: '{"other":1}' }, file);
+    const { stderr } = await hook('install', '--client', client, '--scope', 'project', '--enforce');
+    expect(stderr).toContain(notice);
+    const command = `agent-certify hook --enforce${flag} || exit 2`;
+    expect(json().hooks[gate]).toEqual([{ hooks: [{ type: 'command', command }] }]);
+    expect((await hook('install', '--client', client, '--scope', 'project')).stdout).toContain('already');
+    await hook('uninstall', '--client', client);
+    expect(json()).toEqual({ other: 1 });
+  },
+);
+
+it.each([
+  ['codex', { '.home/.codex/config.toml': '[features]\nhooks = false' }, 'features.hooks'],
+  ['codex', { '.codex/hooks.json': '{ // mine\n}' }, 'ignores the whole file'],
+  ['gemini-cli', { '.gemini/settings.json': '{"hooksConfig":{"enabled":false}}' }, 'hooksConfig.enabled'],
+])('refuses where %s would not run the hook', async (client, files, reason) => {
+  const { status, stderr } = await project(files).hook('install', '--client', client);
+  expect([status, stderr]).toEqual([2, expect.stringContaining(reason)]);
+});
+
+it.each([
+  ['2.1.332', [], true],
+  ['2.1.99', [], false],
+  ['2.1.99', ['--skill-commands'], true],
+  ['2.1.332', ['--scope', 'project'], false],
+])(
+  "under Claude Code %s and %j, knows whether to ask for a skill's commands",
+  async (version, flags, isAsked) => {
+    const cwd = scratch({ [`bin/claude-code/${version}/claude`]: '' });
+    const env = { PATH: join(cwd, 'bin/claude-code', version) };
+    const { stderr } = await cli(['hook', 'install', ...flags], { cwd, env });
+    const text = readFileSync(join(cwd, flags.includes('project') ? '.claude/settings.json' : LOCAL), 'utf8');
+    expect([text.includes('PreSkillShellCommand'), stderr.includes('add --skill-commands')]).toEqual([
+      isAsked,
+      !isAsked,
+    ]);
+  },
+);
+
+it("writes the organisation's settings and policy below a folder, and prints the same", async () => {
+  const { cwd, hook } = project({ 'company.yaml': POLICY });
+  const managed = ['--scope', 'managed', '--platform', 'linux'];
+  const flags = ['install', ...managed, '--enforce', '--policy', 'company.yaml'];
+  const printed = JSON.parse((await hook(...flags, '--print')).stdout);
+  expect(readdirSync(cwd)).toEqual(['company.yaml']);
+  await hook(...flags, '--into', 'stage');
+  await hook('install', ...managed, '--into', 'stage');
+  const paths = ['/etc/claude-code/managed-settings.json', '/etc/agent-certify/policy.yaml'];
+  const staged = (path = '') => readFileSync(join(cwd, 'stage', path), 'utf8');
+  expect(printed).toEqual(Object.fromEntries(paths.map((path) => [path, staged(path)])));
+  expect([JSON.parse(staged(paths[0])).hooks.PreToolUse[0].hooks[0].command, staged(paths[1])]).toEqual([
+    'agent-certify hook --enforce',
+    POLICY,
+  ]);
+  await hook('uninstall', ...managed, '--into', 'stage');
+  expect(JSON.parse(staged(paths[0]))).toEqual({});
+});
+
+it('prints the recommended policy for another system, and refuses what would not work there', async () => {
+  const { hook } = project({ 'a.yaml': 'extends: ./b.yaml', 'b.yaml': POLICY });
+  const print = (...flags: string[]) => hook('install', '--scope', 'managed', '--print', ...flags);
+  expect(JSON.parse((await print('--client', 'gemini-cli', '--platform', 'win32')).stdout)).toEqual({
+    'C:\\ProgramData\\gemini-cli\\settings.json': expect.stringContaining('BeforeTool'),
+    'C:\\Program Files\\agent-certify\\policy.yaml': expect.stringContaining('extends: recommended'),
+  });
+  expect([(await print('--policy', 'a.yaml')).status, (await hook('install', '--print')).status]).toEqual([
+    2, 2,
+  ]);
 });

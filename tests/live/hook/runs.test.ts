@@ -111,9 +111,9 @@ describe('limits and gates', () => {
     expect(await denials(rules, [spawn()])).toEqual(['0 hard']);
   });
 
-  it('counts a sub-agent that no call started, and denies the next delegation but not its own calls', async () => {
+  it('counts a sub-agent that no call started, and denies its calls once there are too many', async () => {
     const unasked = ['a1', 'a2', 'a3'].flatMap((id) => done(before('Glob', {}, agent(id, 'skill'))));
-    expect(await denials([two], [...unasked, spawn()])).toEqual(['6 two']);
+    expect(await denials([two], [...unasked, spawn()])).toEqual(['4 two', '6 two']);
   });
 
   it('does not count twice a sub-agent that starts under another role than was asked for', async () => {

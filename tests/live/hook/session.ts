@@ -29,12 +29,20 @@ export function enforcingOn(
   machine: Machine,
   flags: HookFlags = {},
 ): (payload: JsonObject) => Promise<string[]> {
-  const surroundings = { machine, flags: { ...flags, enforce: true }, build: '', compile };
+  const answer = answering(machine, flags);
   return async (payload) => {
+    const { denial = '' } = await answer(payload);
+    return [...denial.matchAll(/\[(.+?)\]/g)].flatMap(([, title]) => title ?? []);
+  };
+}
+
+/** `code` is the folder that the hook takes for its own. */
+export function answering(machine: Machine, flags: HookFlags = {}, code?: string) {
+  const surroundings = { machine, flags: { ...flags, enforce: true }, build: '', compile, code };
+  return (payload: JsonObject) => {
     const client = clientOf(payload);
     if (!client) throw new Error('not a payload');
-    const { denial = '' } = await judge(surroundings, client, payload);
-    return [...denial.matchAll(/\[(.+?)\]/g)].flatMap(([, title]) => title ?? []);
+    return judge(surroundings, client, payload);
   };
 }
 

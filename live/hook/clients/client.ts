@@ -1,0 +1,61 @@
+/** What differs between the clients whose hooks we answer. */
+
+import { eventsInRecords } from '../../../parsers/driver.js';
+import type { JsonObject } from '../../../parsers/read/json.js';
+import type { JsonParser } from '../../../parsers/sources/source.js';
+import type { ContentListener } from '../../../parsers/writer/run-writer.js';
+import type { WorkspaceKeeper } from '../../../parsers/writer/workspaces.js';
+import type { ToolTable } from '../../../src/graph/capabilities.js';
+import type { Machine } from '../../../src/system/machine.js';
+import type { Event } from '../../../src/trace/events.js';
+import type { Sought } from '../../../src/trace/patterns.js';
+import type { ClientName } from '../setups.js';
+
+/** There is no way to say "allow", which would approve a call that the user has not. */
+export interface Answer {
+  denial?: string;
+  /** Why the user should decide. Only at an event that `asksAt` lists. */
+  question?: string;
+  /** For the user. */
+  notice?: string;
+  /** For the model. */
+  context?: string;
+}
+
+/** `marks`: the policy follows values. */
+export interface Reading {
+  client: string;
+  workspaces: WorkspaceKeeper;
+  marks: boolean;
+  sought?: Sought;
+  listener?: ContentListener;
+}
+
+export interface Client {
+  name: ClientName;
+  /** Only the table of the client at hand is built. */
+  tools(): Promise<ToolTable>;
+  /** The hook events at which a call can still be stopped. */
+  gates: readonly unknown[];
+  /** Those of them at which the client can leave the decision to the person. */
+  asksAt: readonly unknown[];
+  session(payload: JsonObject): string | null;
+  /** The session that this one is a fork of. It reads the transcript, so it is asked only at a run's first call. */
+  forkedFrom?(payload: JsonObject): Promise<string | null>;
+  /** The folder in which the client was started, as far as it tells. */
+  folder(payload: JsonObject, machine: Machine): string | null;
+  /** Tells the agents of a run apart. */
+  agent(payload: JsonObject): string | null;
+  /** Each payload says in which folder its call starts. */
+  namesFolder: boolean;
+  /** What one payload says. Of the run's earlier ones, it knows only the workspace that they left. */
+  events(payload: JsonObject, reading: Reading): Event[];
+  /** The role of a sub-agent that this call will start, though it is no delegation. */
+  willStart?(payload: JsonObject, machine: Machine, root: string): string | null;
+  /** To the hook event of that name. Null leaves the call to the client's own permissions. */
+  reply(answer: Answer, event: unknown): object | null;
+}
+
+export function parse(parser: JsonParser, payload: JsonObject, reading: Reading): Event[] {
+  return eventsInRecords(parser, [payload], reading).filter(({ kind }) => kind !== 'response');
+}

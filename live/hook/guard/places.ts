@@ -1,0 +1,188 @@
+/** The files on which the hook depends, and whether a path in a call leads to one. Unlike a scan, this looks at the disk. */
+
+import { existsSync, lstatSync, readdirSync, readlinkSync, realpathSync } from 'node:fs';
+import { dirname, join, resolve } from 'node:path';
+import { below, isTemporary, resolvePath } from '../../../parsers/shell/paths.js';
+import { UNKNOWN } from '../../../parsers/shell/text.js';
+import { type Machine, userFolder } from '../../../src/system/machine.js';
+import { organisationFolders } from '../../../src/system/project.js';
+import { readStateFile } from '../../../src/system/state-file.js';
+import { CLIENT_NAMES, type ClientName, SCOPES, SETUPS, settingsPath } from '../setups.js';
+
+export interface Premises {
+  machine: Machine;
+  client: ClientName;
+  /** The project's. */
+  root: string;
+  /** The policies and configuration in force, and where one would be looked for. */
+  files: readonly string[];
+  /** The folder of the hook's own code. */
+  code?: string;
+}
+
+/** `remove` also takes what lies below the path. `name` is for a program of which we don't know what it does. */
+export type Change = 'write' | 'remove' | 'name';
+
+interface Place {
+  what: string;
+  path: string;
+}
+
+const RULES = "agent-certify's policy, baseline or configuration";
+const SETTINGS = "a client's settings or hooks";
+/** Other projects, and subfolders of this one, have these too. */
+const OWN_FOLDER = /\/\.agent-certify(\/|$)/;
+const SETTINGS_FILE =
+  /\/(\.(claude|gemini)\/settings(\.local)?\.json|\.(codex|cursor)\/hooks\.json|\.codex\/config\.toml)$/;
+const MOST_LINKS = 40;
+
+/** In the one spelling in which the shell's analysis gives paths. */
+export const spelled = (path: string): string => resolvePath(path, '', '');
+
+export class Places {
+  readonly #premises: Premises;
+  #all: Place[] | undefined;
+
+  constructor(premises: Premises) {
+    this.#premises = premises;
+  }
+
+  /** What the change would reach, in words. `path` is resolved, and may hold globs and unknown text. */
+  reachedBy(change: Change, path: string): string | null {
+    const { root } = this.#premises;
+    const paths = new Set([path, spelled(followLinks(path))]);
+    for (const each of paths) {
+      const named = OWN_FOLDER.test(each) ? RULES : SETTINGS_FILE.test(each) ? SETTINGS : null;
+      if (named && !isTemporary(each, [spelled(root)])) return named;
+      this.#all ??= placesOf(this.#premises);
+      const matches = matcher(each);
+      const place = this.#all.find((one) => reaches(change, each, matches, one));
+      if (place) return place.what;
+    }
+    return null;
+  }
+
+  isOwnCode(path: string): boolean {
+    const { code } = this.#premises;
+    return code !== undefined && below(spelled(code), spelled(followLinks(path))) !== null;
+  }
+
+  /** Whether the hook is in a file below this path that is not for committing, as the path in its command shows. */
+  holdsLocalHook(path: string): boolean {
+    const { machine, root, client } = this.#premises;
+    const file = settingsPath(machine, root, client, 'local');
+    return below(path, spelled(file)) !== null && /bin\.cjs'? hook /.test(readStateFile(file) ?? '');
+  }
+
+  /** `whole`: a folder is read with all that is in it. */
+  holdsKey(path: string, whole: boolean): boolean {
+    const { machine } = this.#premises;
+    const signing = join(userFolder(machine, 'config'), 'signing-key.pem');
+    const named = machine.env.AGENT_CERTIFY_KEY;
+    const keys = [signing, join(userFolder(machine, 'state'), 'digest.key')];
+    if (named) keys.push(resolve(machine.cwd, named));
+    const matches = matcher(path);
+    if (whole && matches(spelled(dirname(signing)))) return existsSync(signing);
+    return keys.some((key) => matches(spelled(key)) && existsSync(key));
+  }
+}
+
+function reaches(change: Change, path: string, matches: (path: string) => boolean, place: Place): boolean {
+  const own = spelled(place.path);
+  if (below(own, path) !== null) return true;
+  // A pattern finds only what is there.
+  if (matches(own) || matcher(path.split('/', own.split('/').length).join('/'))(own))
+    return existsSync(place.path);
+  if (change === 'name') return false;
+  const parents = parentsOf(own);
+  if (change === 'remove') return parents.some(matches) && existsSync(place.path);
+  const [folder = ''] = parents;
+  // What is copied or unpacked into a client's folder can replace its settings.
+  return place.what === SETTINGS && /\/\.[^/]+$/.test(folder) && matches(folder);
+}
+
+function parentsOf(path: string): string[] {
+  const parent = path.slice(0, Math.max(path.lastIndexOf('/'), 0));
+  return parent === '' ? ['/'] : [parent, ...parentsOf(parent)];
+}
+
+function placesOf({ machine, root, files, code }: Premises): Place[] {
+  const settings = CLIENT_NAMES.flatMap((client) =>
+    SCOPES.map((scope) => {
+      const path = settingsPath(machine, root, client, scope);
+      return scope === 'managed' ? dirname(path) : path;
+    }),
+  );
+  const [codex, gemini] = [SETUPS.codex.userFolder(machine), SETUPS['gemini-cli'].userFolder(machine)];
+  // These can switch hooks off, or say which are trusted.
+  const switches = [
+    join(codex, 'config.toml'),
+    join(root, '.codex', 'config.toml'),
+    join(gemini, 'trustedFolders.json'),
+  ];
+  const folders = (['config', 'state', 'cache', 'data'] as const).map((kind) => userFolder(machine, kind));
+  const groups: [string, string[]][] = [
+    [RULES, [join(root, '.agent-certify'), ...organisationFolders(machine), ...files]],
+    [SETTINGS, [...settings, ...switches]],
+    ["agent-certify's state, cache or keys", folders],
+    ["agent-certify's own code", code ? [code] : []],
+  ];
+  return groups.flatMap(([what, paths]) =>
+    [...new Set(paths)]
+      .flatMap((path) => (existsSync(path) ? [path, realpathSync.native(path)] : path))
+      .map((path) => ({ what, path })),
+  );
+}
+
+/**
+ * Unknown text could be anything, and taking it so would stop every `rm "$file"`. It counts where the rest says enough:
+ * before a file's name, as in what `find -name` finds, or in a hidden folder.
+ */
+function matcher(path: string): (other: string) => boolean {
+  const [first, last] = [path.indexOf(UNKNOWN), path.lastIndexOf(UNKNOWN)];
+  if (first < 0 && !/[*?[]/.test(path)) return (other) => other === path;
+  const [start, end] =
+    first < 0 ? [path, ''] : [path.slice(0, first), path.slice(last).replace(/^[^/]*/, '')];
+  const saysEnough = first < 0 || (first > 0 && (/\w/.test(end) || /\/\.[^/]+\/$/.test(start)));
+  if (!saysEnough) return () => false;
+  const pattern = new RegExp(`^${globSource(start)}${first < 0 ? '' : `.*${globSource(end)}`}$`);
+  return (other) => pattern.test(other);
+}
+
+/** As in a shell, a wildcard does not match the dot that starts a name. */
+function globSource(glob: string): string {
+  return glob.replace(/\[[^\]/]+\]|\*+|[^\w/]/g, (sign, at) => {
+    if (!/^(\[.|\*|\?)/.test(sign)) return `\\${sign}`;
+    return `${glob[at - 1] === '/' ? '(?!\\.)' : ''}[^/]${sign[0] === '*' ? '*' : ''}`;
+  });
+}
+
+/** Where a path leads, whether or not its end exists. It has lost its letter case, which the disk gives back. */
+function followLinks(path: string, followed = 0): string {
+  if (path[0] !== '/' || path.includes(UNKNOWN) || followed > MOST_LINKS) return path;
+  const names = path.split('/').slice(1);
+  let real = /^[a-z]:$/.test(names[0] ?? '') ? `${names.shift()}/` : '/';
+  for (const [at, name] of names.entries()) {
+    const entry = entryIn(real, name);
+    if (!entry) return join(real, names.slice(at).join('/'));
+    if (entry.target !== null)
+      return followLinks(
+        spelled(join(resolve(real, entry.target), names.slice(at + 1).join('/'))),
+        followed + 1,
+      );
+    real = entry.path;
+  }
+  return real;
+}
+
+function entryIn(folder: string, name: string): { path: string; target: string | null } | null {
+  try {
+    const isThere = lstatSync(join(folder, name), { throwIfNoEntry: false });
+    const found = isThere ? name : readdirSync(folder).find((each) => each.toLowerCase() === name);
+    if (found === undefined) return null;
+    const path = join(folder, found);
+    return { path, target: (isThere ?? lstatSync(path)).isSymbolicLink() ? readlinkSync(path) : null };
+  } catch {
+    return null;
+  }
+}
