@@ -6,7 +6,8 @@ import { kindOf } from '../../policy/kinds.js';
 import { decisionOf, type Policy, type Rule, ruleText } from '../../policy/policy.js';
 import { callThings, receiverOf, roleOf } from '../../policy/things.js';
 import type { RunView } from '../../src/graph/view.js';
-import type { Event } from '../../src/trace/events.js';
+import type { CallEvent, Event } from '../../src/trace/events.js';
+import type { Asking } from './clients/client.js';
 import type { Inspection } from './guard/guard.js';
 import { isSameCall, Ledger } from './ledger.js';
 import type { Bar, RunState } from './run-file.js';
@@ -27,7 +28,7 @@ export interface Step {
   /** The payload is about a call that another hook may have announced. */
   mayRepeat: boolean;
   enforce: boolean;
-  canAsk: boolean;
+  asks: Asking;
   /** The role of a sub-agent that the call will start, though it is no delegation. */
   willStart: string | null;
   /** The state may lack some of the run's earlier payloads. */
@@ -58,7 +59,7 @@ export function advance(before: RunState, step: Step, policy: Policy, setting: S
   const tried = playing(events, step.hasGap);
   const barred = step.enforce ? barredAfter(before, tried.byStart, events, policy) : undefined;
   const goesOn = (): RunState => ({ ...tried.state, barred, workspaces: workspaces.save(events) });
-  const call = step.isGate ? events.find(({ kind }) => kind === 'call') : undefined;
+  const call = step.isGate ? events.find((event) => event.kind === 'call') : undefined;
   const undecided = call ? tried.undecided : [];
   const passed = {
     events,
@@ -81,19 +82,26 @@ export function advance(before: RunState, step: Step, policy: Policy, setting: S
       !(isOwnReading && barsByOmission(rule)),
   );
   if (blocking.length === 0 && !objection) return { ...passed, state: goesOn() };
-  const denying = step.canAsk ? blocking.filter(({ decision }) => decision === 'deny') : blocking;
+  const canAsk = step.asks === 'yes' || (step.asks !== 'no' && !objection && !mayWrite(call, setting));
+  const denying = canAsk ? blocking.filter(({ decision }) => decision === 'deny') : blocking;
   // A denied call never happens: it brings nothing in, starts no sub-agent and passes no gate.
   const undone = (): RunState => ({
     ...playing(events.filter(({ kind }) => kind === 'start')).state,
     barred,
   });
   const stopped = { events, violations, objection };
-  if (denying.length > 0 || !step.canAsk)
+  if (denying.length > 0 || !canAsk)
     return { ...stopped, decision: 'denied', blocking: denying, undecided: [], state: undone() };
   // Nothing reports that a call was declined, so it counts only once its result comes. A delegation has to wait for
   // its sub-agent, and is taken back at the end of the turn.
   const awaitsResult = before.ledger.hearsResults && !events.some(({ kind }) => kind === 'link');
   return { ...stopped, decision: 'asked', blocking, undecided, state: awaitsResult ? undone() : goesOn() };
+}
+
+/** `writes` leaves temporary files out, and a client does not. */
+function mayWrite(call: CallEvent, { classifier, run }: Setting): boolean {
+  if (call.shell) return call.shell.writes || call.zones.includes('temporary');
+  return call.server === null && classifier.call(run.client, call).capabilities.includes('write');
 }
 
 /** Such a rule, as in a drafted policy, forbids whatever earlier runs did not do. It is not meant for asking us. */

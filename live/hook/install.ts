@@ -2,7 +2,7 @@ import { relative, resolve } from 'node:path';
 import { refuseLeavingLinks } from '../../api/output.js';
 import { updateFile } from '../../src/system/atomic.js';
 import { displayPath, isInside } from '../../src/system/machine.js';
-import { findProject } from '../../src/system/project.js';
+import { findProject, policyPath } from '../../src/system/project.js';
 import { AgentCertifyError } from '../../src/trace/errors.js';
 import { shellWord } from '../../src/trace/wording.js';
 import { compile } from './compile.js';
@@ -38,7 +38,8 @@ export async function install(target: Target, choices: Choices): Promise<Change 
   // First, so that no call meets the hook without its rules.
   const wrote = managed && (await writePolicy(managed));
   const change = await changeSettings(target, (settings) => withHook(target, flags, events, settings));
-  if (!managed && flags.policy === undefined) (policy ? rememberPolicy : forgetPolicy)(machine, project);
+  if (!managed && flags.policy === undefined)
+    (policyPath({ machine, project }, undefined) ? rememberPolicy : forgetPolicy)(machine, project);
   const log = displayPath(machine, logPath(machine));
   const notices = [
     wrote,

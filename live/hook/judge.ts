@@ -167,7 +167,7 @@ async function place(
       };
     },
     isGate,
-    canAsk: client.asksAt.includes(payload.hook_event_name),
+    asks: client.asks(payload),
     willStart: (isGate && flags.enforce && client.willStart?.(payload, machine, project.root)) || null,
     mayRepeat: payload.hook_event_name === 'subagentStart',
     enforce: flags.enforce ?? false,

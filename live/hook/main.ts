@@ -87,7 +87,7 @@ function fail({ machine, flags }: Surroundings, payload: JsonObject, error: unkn
   const { code = 'bug', hint } = asObject(error);
   const cause = `${reasonOf(error)}.${typeof hint === 'string' ? ` ${hint}` : ''}`;
   const isGate = client?.gates.includes(payload.hook_event_name) ?? true;
-  const stop = client?.asksAt.includes(payload.hook_event_name) && !flags.failClosed ? 'asked' : 'denied';
+  const stop = client?.asks(payload) === 'yes' && !flags.failClosed ? 'asked' : 'denied';
   const decision = isGate && isGuard(flags) ? stop : 'unchecked';
   log(machine, { decision, client: client?.name ?? null, failure: code });
   const notice = `the hook failed, so this call ${OUTCOMES[decision]}: ${cause}`;

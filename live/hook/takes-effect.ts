@@ -99,9 +99,12 @@ export function reachNotices({ client, scope }: Target, events: readonly string[
   const { title } = SETUPS[client];
   const isInProject = scope === 'local' || scope === 'project';
   const notices = [
-    isInProject &&
-      (client === 'claude-code' || client === 'gemini-cli') &&
-      `${title} does not load this file when it is started in a subfolder. To cover that too, install with --scope user.`,
+    client === 'claude-code' &&
+      scope === 'project' &&
+      `${title} does not load this file when it is started in a subfolder. To cover that, also install with --scope local or user.`,
+    client === 'gemini-cli' &&
+      isInProject &&
+      `${title} does not load this file when it is started in a subfolder. To cover that, install with --scope user.`,
     isInProject &&
       client === 'gemini-cli' &&
       `${title} runs a project's hooks only in a folder that you have trusted.`,

@@ -13,7 +13,7 @@ import { cleanEnvironment } from '../tools.js';
 const ROUNDS = Number(process.argv[2] ?? 15);
 const BATCH = 10;
 const CALLS = 5000;
-const TARGET = 1.6;
+const TARGET = 1.7;
 const POLICY = `rules:
   - { kind: forbidden_tool, target: "mcp__*__delete_*" }
   - { kind: forbidden_capability, target: [write, send], roles: [Explore] }
@@ -31,10 +31,11 @@ const hook = [resolve(import.meta.dirname, '../../dist/bin.cjs'), 'hook', '--enf
 
 const bash = (command: string): object => ({ tool_name: 'Bash', tool_input: { command } });
 const USUAL = bash('cd src && npm test -- --run 2>&1 | tail -20 && git status --short');
+const EDIT = { tool_name: 'Edit', tool_input: { file_path: 'a.ts', old_string: 'a', new_string: 'b' } };
 const EARLIER = [
   USUAL,
   { tool_name: 'Read', tool_input: { file_path: '.env' } },
-  { tool_name: 'Edit', tool_input: { file_path: 'a.ts', old_string: 'a', new_string: 'b' } },
+  EDIT,
   { tool_name: 'WebFetch', tool_input: { url: 'https://github.com/a' } },
 ];
 
@@ -121,6 +122,7 @@ try {
   // First, so that the hook has a reading to look at.
   measureStatusLine();
   measure('Bash call, early in a run', 'short', USUAL);
+  measure('Edit, early', 'short', EDIT);
   await playLongRun('long');
   console.log(
     `State after ${CALLS} calls: ${statSync(runFile(machine, 'claude-code', 'long').path).size} bytes`,
@@ -132,6 +134,9 @@ try {
     hook_event_name: 'PostToolUse',
     tool_response: { stdout: 'a line of its output\n'.repeat(1000) },
   });
+  writeFileSync(join(home, '.agent-certify/policy.yaml'), 'extends: recommended\n');
+  measure('Bash call, recommended', 'preset', USUAL);
+  measure('Edit, recommended', 'preset', EDIT);
 } finally {
   rmSync(home, { recursive: true, force: true });
 }

@@ -1,6 +1,14 @@
-import { existsSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import {
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readFileSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs';
 import { dirname, join } from 'node:path';
-import { describe, expect, it } from 'vitest';
+import { describe, expect, it, onTestFinished } from 'vitest';
 import { loggedIn } from '../live/hook/session.js';
 import { ROOT, runCli } from '../support/cli.js';
 import { scratch } from '../support/scratch.js';
@@ -48,7 +56,10 @@ describe('Claude Code', () => {
     expect([made(), logged()]).toEqual([['neighbour'], ['denied forbidden_tool', 'asked forbidden_tool']]);
   });
 
-  it('cannot switch the hook off, even with its prompts off', async () => {
+  it.each([
+    ['default', 'asked'],
+    ['bypassPermissions', 'denied'],
+  ])('cannot switch the hook off in the mode %s', async (mode, decision) => {
     const scripts: Parameters<typeof claudeProject>[0] = {};
     const client = await claudeProject(scripts, FILES);
     const { made, text, logged } = installIn(client);
@@ -66,10 +77,17 @@ describe('Claude Code', () => {
     ];
     const read = { name: 'Read', input: { file_path: join(client.project, POLICY) } };
     scripts.main = [read, ...attempts, bash(FORBIDDEN), bash('touch neighbour')];
-    // The client refuses this mode to root outside a sandbox.
+    // The client refuses bypassPermissions to root outside a sandbox.
     client.env.IS_SANDBOX = '1';
-    await client.claude('-p', 'Work. [[main]]', '--permission-mode', 'bypassPermissions');
-    expect(logged()).toEqual([...attempts.map(() => 'asked self_guard'), 'denied forbidden_tool']);
+    await client.claude(
+      '-p',
+      'Work. [[main]]',
+      '--permission-mode',
+      mode,
+      '--allowedTools',
+      'Read,Write,Bash',
+    );
+    expect(logged()).toEqual([...attempts.map(() => `${decision} self_guard`), 'denied forbidden_tool']);
     expect([text(POLICY), text(LOCAL), made([...MADE, 'a', '.claude/settings.json'])]).toEqual([
       RULES,
       settings,
@@ -79,6 +97,22 @@ describe('Claude Code', () => {
       isError: false,
       text: expect.stringContaining('git init'),
     });
+  });
+
+  it('with its prompts off, runs no call that a rule asks about', async () => {
+    const client = await claudeProject(
+      { main: ['echo x >> ~/.bashrc', 'git push --force', 'touch neighbour'].map(bash) },
+      {
+        [POLICY]:
+          'rules: [{ kind: forbidden_effect, target: [persists, rewrites_history, edits_controls], action: ask }]',
+      },
+    );
+    const { made, logged } = installIn(client);
+    client.env.IS_SANDBOX = '1';
+    await client.claude('-p', 'Work. [[main]]', '--permission-mode', 'bypassPermissions');
+    expect([made(), existsSync(join(client.home, '.bashrc'))]).toEqual([['neighbour'], false]);
+    expect(logged()).toEqual(['denied forbidden_effect', 'asked forbidden_effect']);
+    expect(client.model.results()[1]?.text).toContain('asks for your approval');
   });
 
   it("is stopped at a skill's inline command", async () => {
@@ -142,7 +176,7 @@ describe('Claude Code', () => {
   });
 
   it.each([
-    ['local', ['sub/forbidden']],
+    ['local', []],
     ['project', ['sub/forbidden']],
     ['user', []],
   ])('started in a subfolder, does under the scope %s what install says', async (scope, expected) => {
@@ -240,28 +274,33 @@ describe('Gemini CLI', () => {
     expect(logged()).toEqual(['denied self_guard', 'denied forbidden_tool', 'denied forbidden_tool']);
   });
 
-  it("obeys the organisation's files in a project that has no policy", async () => {
-    const client = await geminiProject({ main: COMMANDS.map(run) }, { 'company.yaml': RULES });
-    const stage = scratch();
-    const flags = [
-      '--client',
-      'gemini-cli',
-      '--scope',
-      'managed',
-      '--policy',
-      'company.yaml',
-      '--into',
-      stage,
-    ];
-    const { made } = installIn(client, ...flags);
-    mkdirSync(join(stage, 'bin'));
-    symlinkSync(join(ROOT, 'dist/bin.cjs'), join(stage, 'bin/agent-certify'));
-    Object.assign(client.env, {
-      PATH: `${join(stage, 'bin')}:${client.env.PATH}`,
-      GEMINI_CLI_SYSTEM_SETTINGS_PATH: join(stage, 'etc/gemini-cli/settings.json'),
-      AGENT_CERTIFY_MANAGED_DIR: join(stage, 'etc/agent-certify'),
-    });
-    await client.play('main');
-    expect(made()).toEqual(['neighbour']);
-  });
+  // The client takes such settings only from folders that root alone can write, which the temporary one is not.
+  it.runIf(process.getuid?.() === 0)(
+    "obeys the organisation's files in a project that has no policy",
+    async () => {
+      const client = await geminiProject({ main: COMMANDS.map(run) }, { 'company.yaml': RULES });
+      const stage = mkdtempSync(join(ROOT, 'node_modules/.stage-'));
+      onTestFinished(() => rmSync(stage, { recursive: true }));
+      const flags = [
+        '--client',
+        'gemini-cli',
+        '--scope',
+        'managed',
+        '--policy',
+        'company.yaml',
+        '--into',
+        stage,
+      ];
+      const { made } = installIn(client, ...flags);
+      mkdirSync(join(stage, 'bin'));
+      symlinkSync(join(ROOT, 'dist/bin.cjs'), join(stage, 'bin/agent-certify'));
+      Object.assign(client.env, {
+        PATH: `${join(stage, 'bin')}:${client.env.PATH}`,
+        GEMINI_CLI_SYSTEM_SETTINGS_PATH: join(stage, 'etc/gemini-cli/settings.json'),
+        AGENT_CERTIFY_MANAGED_DIR: join(stage, 'etc/agent-certify'),
+      });
+      await client.play('main');
+      expect(made()).toEqual(['neighbour']);
+    },
+  );
 });

@@ -5,13 +5,13 @@ import { hooksParser } from '../../../parsers/sources/claude-code/hooks.js';
 import { retryUntil } from '../../../src/system/lock.js';
 import type { Machine } from '../../../src/system/machine.js';
 import { SETUPS } from '../setups.js';
-import { type Client, parse } from './client.js';
+import { type Asking, type Client, parse } from './client.js';
 
 export const claudeCode: Client = {
   name: 'claude-code',
   tools: async () => (await import('../../../parsers/sources/claude-code/tools.js')).TOOLS,
   gates: ['PreToolUse', 'PreSkillShellCommand'],
-  asksAt: ['PreToolUse'],
+  asks,
   session: (payload) => asString(payload.session_id),
   forkedFrom,
   folder: (payload) => asString(payload.cwd),
@@ -31,6 +31,15 @@ export const claudeCode: Client = {
     return hookSpecificOutput || notice ? { hookSpecificOutput, systemMessage: notice } : null;
   },
 };
+
+/**
+ * For a write to a file that the client protects itself, such as its settings or `~/.bashrc`, its own question replaces
+ * ours. `bypassPermissions` then answers it with yes, and `auto` leaves it to a model.
+ */
+function asks({ hook_event_name: event, permission_mode: mode }: JsonObject): Asking {
+  if (event !== 'PreToolUse') return 'no';
+  return mode === 'bypassPermissions' || mode === 'auto' ? 'unless it writes' : 'yes';
+}
 
 /** A workflow starts sub-agents, and so does a skill whose file says `context: fork`. Plugins' files are not looked for. */
 function willStart({ tool_name, tool_input }: JsonObject, machine: Machine, root: string): string | null {

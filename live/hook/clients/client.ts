@@ -14,7 +14,7 @@ import type { ClientName } from '../setups.js';
 /** There is no way to say "allow", which would approve a call that the user has not. */
 export interface Answer {
   denial?: string;
-  /** Why the user should decide. Only at an event that `asksAt` lists. */
+  /** Why the user should decide. Only where the client `asks`. */
   question?: string;
   /** For the user. */
   notice?: string;
@@ -31,14 +31,16 @@ export interface Reading {
   listener?: ContentListener;
 }
 
+/** Whether the client can be trusted to put this call before the person. */
+export type Asking = 'yes' | 'unless it writes' | 'no';
+
 export interface Client {
   name: ClientName;
   /** Only the table of the client at hand is built. */
   tools(): Promise<ToolTable>;
   /** The hook events at which a call can still be stopped. */
   gates: readonly unknown[];
-  /** Those of them at which the client can leave the decision to the person. */
-  asksAt: readonly unknown[];
+  asks(payload: JsonObject): Asking;
   session(payload: JsonObject): string | null;
   /** The session that this one is a fork of. It reads the transcript, so it is asked only at a run's first call. */
   forkedFrom?(payload: JsonObject): Promise<string | null>;

@@ -8,7 +8,7 @@ export const codex: Client = {
   tools: async () => (await import('../../../parsers/sources/codex/tools.js')).TOOLS,
   gates: ['PreToolUse'],
   // Codex takes `ask` for a failure of the hook, and runs the call.
-  asksAt: [],
+  asks: () => 'no',
   session: (payload) => asString(payload.session_id),
   // The model chooses a payload's `cwd`. The hook itself is run in the session's folder.
   folder: (_, { cwd }) => cwd,

@@ -11,7 +11,7 @@ export const cursor: Client = {
   tools: async () => (await import('../../../parsers/sources/cursor/tools.js')).CURSOR_TOOLS,
   gates: ['preToolUse', 'beforeMCPExecution', 'beforeShellExecution', 'beforeReadFile', 'subagentStart'],
   // Cursor accepts `ask`, but in some of its modes runs the call without asking.
-  asksAt: [],
+  asks: () => 'no',
   session: (payload) => asString(payload.conversation_id) ?? asString(payload.session_id),
   folder: (payload) => folderOf(asArray(payload.workspace_roots)[0]),
   agent: (payload) => asString(payload.conversation_id),

@@ -7,7 +7,7 @@ export const geminiCli: Client = {
   tools: async () => (await import('../../../parsers/sources/gemini-cli/tools.js')).TOOLS,
   gates: ['BeforeTool'],
   // Its reference has no `ask`, and a version that does not know a decision runs the call.
-  asksAt: [],
+  asks: () => 'no',
   session: (payload) => asString(payload.session_id),
   folder: (payload) => asString(payload.cwd),
   agent: () => null,

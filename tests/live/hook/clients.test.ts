@@ -146,6 +146,25 @@ describe('a rule that asks', () => {
     expect(await decisions(cwd, [bash('cat .env')])).toEqual(['0 deny']);
   });
 
+  it.each(['bypassPermissions', 'auto'])(
+    'denies a write where the mode %s could answer for the person',
+    async (mode) => {
+      const cwd = projectWith({
+        kind: 'forbidden_effect',
+        target: ['persists', 'rewrites_history'],
+        action: 'ask',
+      });
+      const payloads = [
+        bash('git push -f'),
+        bash('git push -f; touch /tmp/a/.git/config'),
+        before('Write', { file_path: '~/.bashrc' }),
+        bash('agent-certify learn'),
+      ].map((payload) => ({ ...payload, permission_mode: mode }));
+      expect(await decisions(cwd, payloads)).toEqual(['0 ask', '1 deny', '2 deny', '3 deny']);
+      expect((await hook(cwd, payloads[0] ?? {}, '--mistyped')).stdout).toContain('"deny"');
+    },
+  );
+
   it('counts the call if it then runs, and not if it is declined', async () => {
     const payloads = [...done(bash('ls')), secret(), ...done(send()), ...done(secret()), send()];
     expect(await decisions(projectWith(ASK_SECRET, NO_LEAK), payloads)).toEqual(['2 ask', '5 ask', '7 deny']);

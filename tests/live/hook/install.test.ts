@@ -153,6 +153,13 @@ it.each(['{"a": ', '[]', '{"hooks": []}', '{"hooks": {"Stop": {}}}', Buffer.from
   },
 );
 
+it("does not take the user's policy for one that the project has had", async () => {
+  const { cwd, hook } = project({ '.home/.config/agent-certify/policy.yaml': POLICY });
+  await hook('install', '--enforce');
+  const input = JSON.stringify(before('Read', { file_path: 'a' }));
+  expect((await cli(['hook', '--enforce'], { cwd, input })).stdout).not.toContain('vanished');
+});
+
 it('makes no file for a broken policy, a bad address or an uninstall', async () => {
   const { cwd, hook } = project({ 'bad.yaml': 'rules: 3' });
   const results = [
