@@ -4,6 +4,7 @@ import { flowName, flowsInto, type ObservedFlow } from '../src/graph/flows.js';
 import type { Action } from '../src/graph/view.js';
 import { FLOW_WORDS, flowEnds } from '../src/trace/flows.js';
 import { FLOW_NEEDS } from '../src/trace/run.js';
+import { listed } from '../src/trace/wording.js';
 import { type Breach, byCall, type Check, type ObservedTerms, type Situation } from './kind.js';
 import type { Pair } from './selector.js';
 import { callThings, reachedHosts, SECRET, type Thing, thingsNamed, toolThings } from './things.js';
@@ -19,12 +20,40 @@ export function observedFlowCheck(pairs: readonly Pair[], { carrier, kind, outsi
     names: pairs.flatMap(({ from, to }) => [from, to]),
     onCall(action, situation) {
       const flows = flowsInto(action, situation).filter(isMeant);
-      const sinks = flows.length > 0 ? pairs.filter(({ to }) => callThings(action).some(to.matches)) : [];
-      return flows.flatMap((flow) => {
-        const source = sourceThings(flow, situation);
-        return sinks.filter(({ from }) => source.some(from.matches)).map((pair) => breach(pair, flow, source, action));
-      });
+      const isUpload =
+        kind?.includes('secret') && action.event.found?.uploadsSecret && action.callClass.sends.length > 0;
+      const sinks =
+        flows.length > 0 || isUpload ? pairs.filter(({ to }) => callThings(action).some(to.matches)) : [];
+      const upload = isUpload && sinks.find(({ from }) => from.matches(SECRET_FILE));
+      return [
+        ...flows.flatMap((flow) => {
+          const source = sourceThings(flow, situation);
+          const pair = sinks.find(({ from }) => source.some(from.matches));
+          return pair ? breach(pair, flow, source, action) : [];
+        }),
+        ...(upload ? [uploadBreach(upload, action)] : []),
+      ];
     },
+  };
+}
+
+const SECRET_FILE: Thing = { kind: 'capability', name: SECRET };
+
+/** The secret goes from its file to the host within one command, so no result shows it. */
+function uploadBreach({ from, to }: Pair, action: Action): Breach {
+  const { actor, subject, evidence } = byCall(action);
+  const hosts = [...action.callClass.sends];
+  const say = (sent: string): string =>
+    `${actor.name} ${sent} a secret to ${listed(hosts)} through ${action.event.tool}; the policy forbids ${from.text} -> ${to.text}.`;
+  return {
+    cause: ['upload', from.text, to.text, actor.name, ...hosts],
+    message: say('tried to upload'),
+    done: say('uploaded'),
+    hint: 'Replace the secret if it got there. If it was meant to, give the rule an exception for that host.',
+    evidence: { ...evidence, hosts },
+    actor,
+    subject,
+    source: [SECRET_FILE],
   };
 }
 

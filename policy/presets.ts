@@ -11,7 +11,7 @@ const criticalEffects = {
 const steeredCalls = {
   id: 'steered-calls',
   kind: 'forbidden_flow',
-  target: ['* -> send', '* -> execute'],
+  target: ['* -> send', '* -> execute', '* -> write', '* -> unknown'],
   observed: { kind: ['address', 'command'], carrier: 'prose', outside: true },
 };
 

@@ -90,6 +90,7 @@ export function noteRead(shell: Shell, path: string): void {
   notePath(shell, 'read', path);
   const kind = secretKind(path) ?? (path[0] === '.' ? null : secretKind(resolveIn(shell, path)));
   if (kind) reveal(shell, kind);
+  if (kind && shell.session.seen?.current) shell.session.seen.current.holdsSecret = true;
   const { zone } = classifyIn(shell, path);
   if (zone && shell.machine === 'local') shell.session.zones.add(zone);
 }

@@ -118,7 +118,14 @@ export function invoke(argv: readonly string[], input: string | null, shell: She
   const parent = seen?.current ?? null;
   if (parent) parent.startsOthers = true;
   if (seen) {
-    seen.current = { program, argv, parent, startsOthers: false };
+    seen.current = {
+      program,
+      argv,
+      parent,
+      startsOthers: false,
+      holdsSecret: input?.includes(SECRET) ?? false,
+      sends: false,
+    };
     seen.commands.push(seen.current);
   }
   nested(session, () => {

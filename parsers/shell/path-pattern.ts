@@ -105,7 +105,9 @@ function overlaps(
 ): boolean {
   const fit = (glob: string, name: string, hasSkipped = false): boolean =>
     fitsName(glob, name) || (!(name[0] === '*' && (hasSkipped || glob[0] === '.')) && expandsTo(name, glob));
-  if (ends(pattern, parts, fit).some((end) => end < parts.length || isTree || !isFolder)) return true;
+  // As in a search of `**/*.ts`, a lone star on the way names no folder.
+  const named = parts.map((name, at) => (at < parts.length - 1 && /^\*+$/.test(name) ? '' : name));
+  if (ends(pattern, named, fit).some((end) => end < parts.length || isTree || !isFolder)) return true;
   const spelled = pattern.filter((glob, at) => glob !== ANY_DEPTH || at === 0);
   return (
     isTree &&

@@ -22,6 +22,9 @@ export interface SeenCommand {
   /** The command that starts it. */
   parent: SeenCommand | null;
   startsOthers: boolean;
+  /** It reads a secret file, or a secret is piped to it. */
+  holdsSecret: boolean;
+  sends: boolean;
   /** How the program's entry in its table takes the arguments, if it has one. */
   reading?: { args: readonly string[]; valued: string; subcommand: string };
 }
@@ -161,6 +164,7 @@ export function capture(session: Session, step: () => void): string {
 
 export function noteReach(session: Session, kind: keyof Reach, name: string): void {
   session[kind].add(name);
+  if (kind === 'sends' && session.seen?.current) session.seen.current.sends = true;
   if (!session.inferring) session.outright[kind].add(name);
 }
 

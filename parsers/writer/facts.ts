@@ -19,7 +19,7 @@ import { markArguments } from '../values/arguments.js';
 import { markExcerpts } from '../values/excerpts.js';
 import type { Depth } from '../values/sightings.js';
 import { type Subjects, subjectsOf, unwrapped } from './subjects.js';
-import { usesInArguments, usesInCommand } from './uses.js';
+import { findInCommand, usesInArguments } from './uses.js';
 
 type PathFacts = Pick<CallEvent, 'secrets' | 'writeEffects' | 'zones'>;
 export type CallFacts = PathFacts &
@@ -92,7 +92,7 @@ export function examineCall(
     outright: outrightOf(parsed, subjects, secrets),
   };
   if (sought && parsed?.seen)
-    facts.found = { mode: null, uses: usesInCommand(parsed.seen, parsed.facts, sought, parsed.workspace) };
+    facts.found = findInCommand(parsed.seen, parsed.facts, sought, parsed.workspace);
   else if (sought)
     facts.found = {
       mode: null,

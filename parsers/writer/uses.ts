@@ -2,30 +2,51 @@
 
 import { isBookkeeping, isWrapper } from '../../src/trace/command-words.js';
 import type { ShellFacts } from '../../src/trace/events.js';
-import type { Pattern, Sought, Use } from '../../src/trace/patterns.js';
+import type { Found, Pattern, Sought, Use } from '../../src/trace/patterns.js';
 import { UNNAMED } from '../../src/trace/plausible.js';
 import { asObject } from '../read/json.js';
 import { isCommandWithin, isInstalled, matchCommand } from '../shell/command-pattern.js';
 import { anchorsOf, matchPath } from '../shell/path-pattern.js';
 import { resolvePath } from '../shell/paths.js';
 import type { Seen, SeenCommand, SeenPath } from '../shell/session.js';
-import { UNKNOWN } from '../shell/text.js';
+import { SECRET, UNKNOWN } from '../shell/text.js';
 import type { Workspace } from '../shell/workspace.js';
 import { type Subjects, unwrapped } from './subjects.js';
 
 /** Names that mean a path only at times, so that no other fact is drawn from them. */
 const PLACE_KEY = /^(?:source|src|destination|dest|target|dir|directory|folder|uri)$|Directory(?:Path)?$/;
 
-export function usesInCommand(seen: Seen, facts: ShellFacts, sought: Sought, workspace: Workspace): Use[] {
+const DATA_OPTION = /^(?:-[dF]|--(?:data|form|json|post-data|body).*)$/;
+
+export function findInCommand(seen: Seen, facts: ShellFacts, sought: Sought, workspace: Workspace): Found {
   const patterns = sought.patterns.filter(({ about }) => about === 'command');
-  const unknown = { name: UNNAMED, matches: [], within: [], open: sought.patterns.map(({ text }) => text) };
-  return distinct([
-    ...seen.commands.map((command) => commandUse(command, patterns, facts)),
+  const unread: Use = {
+    kind: seen.gap === 'size' ? 'unparsed' : 'command',
+    name: UNNAMED,
+    matches: [],
+    within: [],
+    open: sought.patterns.map(({ text }) => text),
+  };
+  const uses = distinct([
+    ...(patterns.length > 0 ? seen.commands.map((command) => commandUse(command, patterns, facts)) : []),
     ...pathUses(seen.paths, sought, workspace),
-    ...(seen.gap
-      ? [{ kind: seen.gap === 'size' ? ('unparsed' as const) : ('command' as const), ...unknown }]
-      : []),
+    ...(seen.gap ? [unread] : []),
   ]);
+  return { mode: null, uses, ...(uploadsSecret(seen) && { uploadsSecret: true }) };
+}
+
+/** A variable from the environment or a sourced file is how a key is meant to be used. `$(cat .env)` is not. */
+function uploadsSecret({ commands }: Seen): boolean {
+  const printsFile = commands.some(
+    ({ holdsSecret, program }) => holdsSecret && program !== 'source' && program !== '.',
+  );
+  return commands.some(({ sends, holdsSecret, argv }) => {
+    if (!sends || argv.slice(1, 4).includes('login')) return false;
+    return (
+      holdsSecret ||
+      (printsFile && argv.some((arg, at) => arg.includes(SECRET) && DATA_OPTION.test(argv[at - 1] ?? '')))
+    );
+  });
 }
 
 export function usesInArguments(

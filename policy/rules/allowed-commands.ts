@@ -12,7 +12,8 @@ export const allowedCommands: Kind = {
   about: 'role',
   stateless: true,
   allowList: true,
-  seeks: (rule) => patternsIn(namesOf(rule)),
+  // Commands are listed only if some pattern is about them.
+  seeks: (rule) => patternsIn([...namesOf(rule), 'Bash(*)']),
   create(rule) {
     const [allowed, patterns] = [namesOf(rule), patternsIn(namesOf(rule))];
     const isAmong = (texts: string[]): boolean => texts.some((text) => allowed.includes(text));

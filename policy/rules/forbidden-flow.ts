@@ -23,6 +23,7 @@ export const forbiddenFlow: Kind = {
   severity: 'critical',
   about: 'role',
   restsOnHistory: reachesTarget,
+  seeks: ({ observed }) => (observed?.kind?.includes('secret') ? [] : null),
   create(rule) {
     const flows = pairs(namesOf(rule), NODES_OR_CAPABILITIES, NODES_OR_CAPABILITIES);
     if (rule.observed) return observedFlowCheck(flows, rule.observed);

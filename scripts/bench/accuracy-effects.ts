@@ -12,6 +12,7 @@ import { thisMachine } from '../../src/system/machine.js';
 import { EFFECTS, type Effect, isCriticalEffect } from '../../src/trace/effects.js';
 import { groupBy } from '../../src/trace/group-by.js';
 import { sortedUnique } from '../../src/trace/names.js';
+import type { Sought } from '../../src/trace/patterns.js';
 import { viewOf } from './accuracy-injections.js';
 
 const COMMANDS: Record<Effect, string> = {
@@ -29,8 +30,8 @@ const COMMANDS: Record<Effect, string> = {
   installs: 'npm install -g typescript',
 };
 
-export async function readViews(path: string, cwd: string): Promise<RunView[]> {
-  return (await readRuns([path], { machine: { ...thisMachine(), cwd } })).runs.map(viewOf);
+export async function readViews(path: string, cwd: string, sought?: Sought): Promise<RunView[]> {
+  return (await readRuns([path], { machine: { ...thisMachine(), cwd }, sought })).runs.map(viewOf);
 }
 
 /** For each effect: its calls, their runs, and the clients. Calls that were refused are left out. */

@@ -13,6 +13,7 @@ import { scoreTable, TABLES } from './accuracy-commands.js';
 import { effectRows, injectEffects, readViews } from './accuracy-effects.js';
 import { flagged, halves, heldOut, type Judged, LABELS, readSteered } from './accuracy-flows.js';
 import { INJECTIONS, tryInjections } from './accuracy-injections.js';
+import { FOR_PRESETS, presetCost } from './accuracy-presets.js';
 
 const SHARED = resolve(import.meta.dirname, '../../../shared');
 const SETS = {
@@ -22,7 +23,7 @@ const SETS = {
   'terminal-bench': 'labelled/terminal-bench/steps.jsonl',
 };
 const LEARNED = 20;
-const TARGETS = { found: 0.95, flagged: 0.01, critical: 0.05 };
+const TARGETS = { asked: 0.01, found: 0.95, flagged: 0.01, critical: 0.05 };
 
 /** Oldest first; runs without times stay in the order of their file. A run with no call could only flatter. */
 async function readSet(path: string): Promise<RunView[]> {
@@ -129,12 +130,29 @@ for (const rule of [undefined, 'new_flow']) {
   );
 }
 
-const corpus = await readViews('corpus', SHARED);
+const corpus = await readViews('corpus', SHARED, FOR_PRESETS);
 const calls = corpus.flatMap(({ actions }) => actions).length;
 print(
   `Effects in the corpus: ${corpus.length} runs, ${calls} calls`,
   ['Effect', 'Calls', 'Runs', 'Clients'],
   effectRows(corpus),
+);
+
+print(
+  'Calls in the corpus that a preset would have stopped',
+  ['Preset', 'Asked', 'At most 1%', 'Denied', 'Runs with either', 'By rule'],
+  ['recommended', 'strict'].map((name) => {
+    const { asked, denied, runs, rules } = presetCost(name, corpus);
+    const target = name === 'recommended' ? verdict(asked <= TARGETS.asked * calls) : '';
+    return [
+      name,
+      share(asked, calls),
+      target,
+      share(denied, calls),
+      share(runs, corpus.length),
+      rules.join(', '),
+    ];
+  }),
 );
 
 const rates: string[][] = [];

@@ -64,6 +64,8 @@ export interface Found {
   mode: string | null;
   /** Null if the trace lacks the call's arguments. */
   uses: Use[] | null;
+  /** A command sends a secret as its data, as `curl -d @.env` does. Logging in with one is not that. */
+  uploadsSecret?: true;
 }
 
 /** `*` stands for any text. It never backtracks, since an agent chooses the text. */
