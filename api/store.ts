@@ -34,6 +34,8 @@ export interface StatsOptions extends Omit<RunSelection, 'paths' | 'store'> {
   top?: number;
   /** Also hold the stored figures against the stored events. */
   audit?: boolean;
+  /** The digests of the policies that are current, or their beginnings. Any other is old. */
+  expectPolicy?: readonly string[];
 }
 
 /** Adds what is new or has grown to the store. */
@@ -44,19 +46,29 @@ export async function storeSync(options: SyncOptions = {}): Promise<SyncResult> 
 
 /** Failures, tokens, cost, scores and recurring patterns of stored runs. */
 export async function storeStats(options: StatsOptions = {}): Promise<StatsResult> {
-  const { top = 10, audit = false, clickhouse } = options;
+  const { top = 10, audit = false, clickhouse, expectPolicy = [] } = options;
   if (!Number.isSafeInteger(top) || top < 1)
     throw new AgentCertifyError('usage', '--top takes a whole number above 0');
+  if (!expectPolicy.every((digest) => /^[0-9a-f]{6,16}$/.test(digest))) {
+    throw new AgentCertifyError(
+      'usage',
+      "--expect-policy takes a policy's digest, or at least 6 of its digits",
+      {
+        hint: '`agent-certify hook status` prints it.',
+      },
+    );
+  }
   if (audit && clickhouse !== undefined) {
     throw new AgentCertifyError('usage', "--audit checks one machine's store, and takes no --clickhouse", {
       hint: "Figures are derived with each machine's own settings. Run it there.",
     });
   }
   const context = await createContext(options);
+  const request = { ...options, top, expectPolicy };
   if (clickhouse === undefined)
-    return (await import('../store/stats/stats.js')).storedStats(context, options, top, audit);
+    return (await import('../store/stats/stats.js')).storedStats(context, request, audit);
   const { fleetStats } = await import('../store/fleet/stats.js');
-  return fleetStats({ ...context, settings: await figureSettings(options) }, clickhouse, options, top);
+  return fleetStats({ ...context, settings: await figureSettings(options) }, clickhouse, request);
 }
 
 /** Runs one SELECT over the store's views. */

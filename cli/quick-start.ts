@@ -23,7 +23,7 @@ interface CodeCache {
 const LINE_FEED = 0x0a;
 const BUNDLED = ['hook', 'statusline'];
 /** What a person types goes through the whole command line. */
-const FOR_A_PERSON = ['install', 'uninstall', '-h', '--help'];
+const FOR_A_PERSON = ['install', 'uninstall', 'status', '-h', '--help'];
 
 export function isBundled([command = '', ...rest]: string[]): boolean {
   return BUNDLED.includes(command) && !rest.some((word) => FOR_A_PERSON.includes(word));

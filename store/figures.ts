@@ -6,6 +6,10 @@
 export const DIMENSIONS = ['client', 'project', 'model', 'role', 'tool', 'day'] as const;
 export type Dimension = (typeof DIMENSIONS)[number];
 
+/** Dimensions that do not divide a run: a call can have several effects and flows. */
+export const MARKS = ['effect', 'flow'] as const;
+export type Mark = (typeof MARKS)[number];
+
 /** A sum is null when none of its parts is known. */
 export interface Measures {
   calls: number;
@@ -40,9 +44,9 @@ export const NO_MEASURES: Readonly<Measures> = {
 
 export const MEASURES = Object.keys(NO_MEASURES) as (keyof Measures)[];
 
-/** Each dimension divides the whole of a run. What it can't place has the empty name. */
+/** What a dimension can't place has the empty name. For a mark that row has no calls, and says that the run can tell. */
 export interface FigureRow extends Measures {
-  dimension: Dimension;
+  dimension: Dimension | Mark;
   name: string;
 }
 

@@ -14,7 +14,7 @@ const WARM_UP = "SELECT 1 FROM json_each('[]'), json_tree('[]')";
 const COMMENTS = /--.*|\/\*(?:[^*]|\*(?!\/))*\*\//g;
 
 const HINT =
-  'It takes one SELECT over the views runs, figures, patterns, events, calls, responses and files.';
+  'It takes one SELECT over the views runs, figures, patterns, events, calls, responses, effects, flows, decisions, hooks and files.';
 
 /** Runs one SELECT. The connection is read-only, and SQLite's authorizer turns down everything else. */
 export function queryStore({ database }: Store, sql: string): QueryResult {

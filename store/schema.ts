@@ -147,6 +147,9 @@ const EVENT_TABLES = `event e JOIN run r ON r.key = e.run JOIN origin o ON o.id 
     FROM event WHERE facts ->> 'kind' = 'start' GROUP BY 1, 2
   ) a ON a.run = e.run AND a.agent = e.facts ->> 'agent'`;
 
+const FIGURES = `SELECT r.id AS run, client, project, dimension, nullif(name, '') AS name, ${MEASURE_COLUMNS}
+FROM figure f JOIN run r ON r.key = f.run`;
+
 const VIEWS = `
 CREATE VIEW runs AS
 SELECT r.id AS run, client, format, project, permissionMode AS permission_mode, ${iso('start')} AS started,
@@ -154,8 +157,7 @@ SELECT r.id AS run, client, format, project, permissionMode AS permission_mode, 
 FROM run r JOIN figure f ON f.run = r.key AND f.dimension = 'client' AND f.name = r.client;
 
 CREATE VIEW figures AS
-SELECT r.id AS run, client, project, dimension, nullif(name, '') AS name, ${MEASURE_COLUMNS}
-FROM figure f JOIN run r ON r.key = f.run;
+${FIGURES};
 
 CREATE VIEW patterns AS
 SELECT r.id AS run, client, project, pattern, count FROM pattern p JOIN run r ON r.key = p.run;
@@ -184,7 +186,53 @@ const RETIRED = `
 CREATE TABLE retired (client TEXT NOT NULL, id TEXT NOT NULL, PRIMARY KEY (client, id)) WITHOUT ROWID;
 `;
 
+const markView = (mark: string): string => `CREATE VIEW ${mark}s AS
+SELECT r.id AS run, client, project, name AS ${mark}, f.calls, failed, refused
+FROM figure f JOIN run r ON r.key = f.run WHERE dimension = '${mark}' AND name <> '';`;
+
+const HOOKS = `
+CREATE TABLE decision (
+  id TEXT PRIMARY KEY,
+  time INTEGER NOT NULL,
+  decision TEXT NOT NULL,
+  client TEXT,
+  run TEXT, -- an id: the run need not be stored
+  project TEXT,
+  rule TEXT,
+  tool TEXT,
+  finding TEXT,
+  failure TEXT
+) WITHOUT ROWID;
+
+-- As the last sync found it.
+CREATE TABLE hook (
+  client TEXT NOT NULL,
+  project TEXT,
+  standing TEXT NOT NULL,
+  scope TEXT,
+  mode TEXT,
+  policy TEXT,
+  policyChanged INTEGER,
+  lastRan INTEGER
+);
+
+CREATE VIEW decisions AS
+SELECT ${iso('time')} AS time, decision, client, run, project, rule, tool, finding, failure FROM decision;
+
+CREATE VIEW hooks AS
+SELECT client, project, standing, scope, mode, policy, ${iso('policyChanged')} AS policy_changed,
+  ${iso('lastRan')} AS last_ran FROM hook;
+
+DROP VIEW figures;
+CREATE VIEW figures AS
+${FIGURES} WHERE dimension NOT IN ('effect', 'flow');
+
+${markView('effect')}
+
+${markView('flow')}
+`;
+
 /** Each leads to the next version, starting from an empty database. Only a writer applies them. */
-export const UPGRADES = [RAW + EVENTS + DERIVED + VIEWS, RETIRED];
+export const UPGRADES = [RAW + EVENTS + DERIVED + VIEWS, RETIRED, HOOKS];
 
 export const SCHEMA_VERSION = UPGRADES.length;

@@ -240,7 +240,8 @@ function explained(cause: unknown, path: string): unknown {
   );
 }
 
-type SettingName = 'parser' | 'figures' | 'sender' | 'senderSecret' | 'forgotten' | 'erase';
+type SettingName =
+  'parser' | 'figures' | 'sender' | 'senderSecret' | 'machineName' | 'hooksChecked' | 'forgotten' | 'erase';
 
 export function settingOf(store: Store, name: SettingName): string | undefined {
   return store.get<{ value: string }>('SELECT value FROM setting WHERE name = ?', name)?.value;

@@ -1,11 +1,12 @@
-import { fileURLToPath } from 'node:url';
 import { type Command, Option } from 'commander';
 import type { Target } from '../../live/hook/entries.js';
 import type { Choices } from '../../live/hook/install.js';
 import { CLIENT_NAMES, SCOPES } from '../../live/hook/setups.js';
 import { thisMachine } from '../../src/system/machine.js';
 import { AgentCertifyError } from '../../src/trace/errors.js';
-import { type CliCommand, command } from '../flags.js';
+import { type CliCommand, command, type Flags, positiveInteger } from '../flags.js';
+import { printReport } from '../output.js';
+import { ownProgram } from '../own-program.js';
 import { printNotice } from '../terminal.js';
 
 interface TargetFlags extends Pick<Target, 'client' | 'scope' | 'into'> {
@@ -18,7 +19,7 @@ export function hookCommand(): Command {
   const hook = command('hook', 'check each tool call of a coding client against the policy, before it runs')
     .enablePositionalOptions()
     .helpCommand(false)
-    .withSubcommands(installCommand(), uninstallCommand())
+    .withSubcommands(installCommand(), uninstallCommand(), statusCommand())
     // Flags before the subcommand count as its own, so that `hook --enforce install` does enforce.
     .hook('preSubcommand', (parent, child) => {
       for (const [key, value] of Object.entries(parent.opts())) child.setOptionValue(key, value);
@@ -72,6 +73,26 @@ function uninstallCommand(): Command {
     });
 }
 
+function statusCommand(): Command {
+  return command(
+    'status',
+    'show for each client whether the hook runs here, with which policy, and what it decided',
+  )
+    .addOption(new Option('--client <client>', 'only this one').choices(CLIENT_NAMES))
+    .option('--last <n>', 'list this many decisions for each client (default: 5)', positiveInteger)
+    .withOutput()
+    .withExamples('hook status', 'hook status --client codex --last 20 --format json')
+    .action(async ({ client, last = 5, ...flags }: Flags<{ client?: Target['client']; last?: number }>) => {
+      const { hookStatus } = await import('../../live/hook/status.js');
+      const { hookStatusReport } = await import('../../live/hook/status-report.js');
+      await printReport(
+        await hookStatus(thisMachine(), ownProgram(), { client, last }),
+        hookStatusReport,
+        flags,
+      );
+    });
+}
+
 function withHookFlags(hook: CliCommand): CliCommand {
   return hook
     .option('--enforce', 'deny or ask about calls that break a rule, instead of only logging them')
@@ -100,12 +121,11 @@ function targetOf({ client, scope, into, print, platform }: TargetFlags): Target
   if (isForOthers && scope !== 'managed')
     throw new AgentCertifyError('usage', '--into and --print need --scope managed');
   if (platform && !isForOthers) throw new AgentCertifyError('usage', '--platform needs --into or --print');
-  // This file is built into dist/, beside the command.
   return {
     machine: { ...thisMachine(), ...(platform && { platform }) },
     client,
     scope,
     into,
-    program: fileURLToPath(new URL('bin.cjs', import.meta.url)),
+    program: ownProgram(),
   };
 }

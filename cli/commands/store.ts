@@ -7,9 +7,11 @@ import type {
   StatsOptions,
   SyncOptions,
 } from '../../api/store.js';
+import { thisMachine } from '../../src/system/machine.js';
 import { consentOf } from '../confirm.js';
 import { collect, command, type Flags, optionsOf, positiveInteger } from '../flags.js';
 import { printReport } from '../output.js';
+import { ownProgram } from '../own-program.js';
 import { createProgress, EXIT } from '../terminal.js';
 
 /** A repeated flag is named in the singular, and its option in the plural. */
@@ -35,7 +37,7 @@ export function storeCommand(): Command {
 }
 
 function syncCommand(): Command {
-  return command('sync', 'add what is new or has grown to the store')
+  return command('sync', "add what is new or has grown to the store, with the hook's decisions and status")
     .argument('[paths...]', "trace files or folders (default: every client's files)")
     .option('--rebuild', 'parse every stored trace again')
     .option('--forgotten', 'undo `store forget`, for the files that are still there')
@@ -45,7 +47,12 @@ function syncCommand(): Command {
     .action(async (paths: string[], flags: Flags<SyncOptions>) => {
       const { storeSync } = await import('../../api/store.js');
       const { syncReport } = await import('../../store/sync/report.js');
-      const result = await storeSync({ ...optionsOf(flags), paths });
+      const { hookSource } = await import('../../live/hook/status.js');
+      const result = await storeSync({
+        ...optionsOf(flags),
+        paths,
+        hook: hookSource(thisMachine(), ownProgram()),
+      });
       const { added, grown, rewritten, unchanged } = result.files;
       const foundNothing =
         paths.length > 0 && added + grown + rewritten + unchanged === 0 && !result.forgotten;
@@ -55,8 +62,12 @@ function syncCommand(): Command {
 }
 
 function statsCommand(): Command {
-  return command('stats', 'failures, tokens, cost, scores and recurring patterns of the stored runs')
+  return command(
+    'stats',
+    'hooks, decisions, effects, flows, failures, tokens, cost and scores of the stored runs',
+  )
     .option('--top <n>', 'list the n lowest-scoring runs (default: 10)', positiveInteger)
+    .option('--expect-policy <digest>', 'count any other policy as old; can be repeated', collect)
     .option('--audit', 'check the figures against the events, and exit with 1 if they differ')
     .withNarrowing()
     .withFleet()
@@ -75,7 +86,7 @@ function queryCommand(): Command {
   // Whether a file holds earlier rows shows only once the columns are known.
   const admitsAny = (): boolean => true;
   return command('query', 'run a read-only SQL query over the stored runs')
-    .argument('<sql>', 'a SELECT over runs, figures, patterns, events, calls, responses or files')
+    .argument('<sql>', 'a SELECT over views such as runs, calls, effects, flows, decisions and hooks')
     .withOutput(['text', 'json', 'csv'], 'report', admitsAny)
     .withExamples(
       'store query "SELECT run, cost_usd FROM runs ORDER BY cost_usd DESC LIMIT 5"',
@@ -147,15 +158,22 @@ function forgetCommand(): Command {
 }
 
 function pushCommand(): Command {
-  return command('push', "send the store's events and figures, never its files, to a fleet's ClickHouse")
+  return command(
+    'push',
+    "send the store's events, figures and hook decisions, never its files, to a fleet's ClickHouse",
+  )
     .requiredOption('--clickhouse <url>', 'the server; CLICKHOUSE_USER and CLICKHOUSE_PASSWORD log in')
+    .option(
+      '--machine <name>',
+      "what the fleet's reports call this machine, from now on (default: a random id)",
+    )
     .option('--cluster <name>', 'when creating the tables, shard them over this cluster')
     .option('--init', 'only create the tables on that server; for a cluster, once on each')
     .option('--resend', 'send even what the server says that it has')
     .withQuiet('progress or notices')
     .withOutput()
     .withExamples(
-      'store push --clickhouse https://clickhouse.example.com:8443',
+      'store push --clickhouse https://clickhouse.example.com:8443 --machine build-7',
       'store push --clickhouse https://shard-1.example.com:8443 --cluster main --init',
     )
     .action(async (flags: Flags<PushOptions>) => {

@@ -27,6 +27,10 @@ export interface Entry {
   command: string;
   /** Relative paths in them start at the project's root. */
   flags: HookFlags;
+  /** What is wrong with them, for which the hook would fail. */
+  mistake: string | null;
+  /** The words before `hook`. */
+  starter: string[];
 }
 
 const BYTE_ORDER_MARK = '\ufeff';
@@ -45,21 +49,25 @@ export function staged({ machine, into }: Target, path: string): string {
 /** Our entry for the event before each call, or null. Throws for a file that cannot be read as settings. */
 export function entryIn(target: Target): Entry | null {
   const commands = commandsOf(settingsOf(target), SETUPS[target.client].events[0], recogniser(target));
+  const lines = commands.map(wordsAroundHook);
+  const { flags, mistake } = parseFlags(lines.flatMap(({ after }) => after));
   const [command] = commands;
-  return command === undefined ? null : { command, flags: parseFlags(commands.flatMap(argumentsOf)).flags };
+  if (command === undefined) return null;
+  return { command, flags, mistake: mistake?.message ?? null, starter: lines[0]?.before ?? [] };
 }
 
-/** The words after `hook`. */
-function argumentsOf(line: string): string[] {
-  const simple = (node: SyntaxNode): string[] => {
-    const words: string[] = [];
+/** Of the one command in the line that is ours. */
+function wordsAroundHook(line: string): { before: string[]; after: string[] } {
+  const simple = (node: SyntaxNode): string[][] => {
+    const commands: string[][] = [];
     if (node.type === 'Command')
-      return node.suffix.flatMap((word) => (word.type === 'Word' ? word.value : []));
-    forEachChild(node, (child) => void words.push(...simple(child)));
-    return words;
+      return [[node.name, ...node.suffix].flatMap((word) => (word?.type === 'Word' ? word.value : []))];
+    forEachChild(node, (child) => void commands.push(...simple(child)));
+    return commands;
   };
-  const words = simple(parse(line));
-  return words.slice(words.indexOf('hook') + 1);
+  const words = simple(parse(line)).find((each) => each.includes('hook')) ?? [];
+  const at = words.indexOf('hook');
+  return { before: words.slice(0, at), after: words.slice(at + 1) };
 }
 
 export function recogniser({ program }: Target): (command: unknown) => boolean {

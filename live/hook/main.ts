@@ -2,7 +2,7 @@
 
 import { dirname } from 'node:path';
 import { asObject, asString, type JsonObject, parseJson } from '../../parsers/read/json.js';
-import { thisMachine } from '../../src/system/machine.js';
+import { type Machine, thisMachine } from '../../src/system/machine.js';
 import { readStandardInput, writeLine } from '../../src/system/stdio.js';
 import { AgentCertifyError, reasonOf } from '../../src/trace/errors.js';
 import { cleanName, printable } from '../../src/trace/names.js';
@@ -12,7 +12,7 @@ import type { Compile } from './compile.js';
 import { isGuard, parseFlags } from './flags.js';
 import { forward } from './forward.js';
 import { judge } from './judge.js';
-import type { Surroundings } from './rules.js';
+import { projectOf, type Surroundings } from './rules.js';
 import { log } from './run-file.js';
 
 const NO_PAYLOAD = new AgentCertifyError('unreadable', 'standard input holds no hook payload', {
@@ -89,7 +89,8 @@ function fail({ machine, flags }: Surroundings, payload: JsonObject, error: unkn
   const isGate = client?.gates.includes(payload.hook_event_name) ?? true;
   const stop = client?.asks(payload) === 'yes' && !flags.failClosed ? 'asked' : 'denied';
   const decision = isGate && isGuard(flags) ? stop : 'unchecked';
-  log(machine, { decision, client: client?.name ?? null, failure: code });
+  const [run, project] = [client?.session(payload), client && projectIfKnown(machine, client, payload)];
+  log(machine, { decision, client: client?.name ?? null, run, project, failure: code });
   const notice = `the hook failed, so this call ${OUTCOMES[decision]}: ${cause}`;
   const reason = `agent-certify: ${notice}`;
   const answers = { denied: { denial: reason }, asked: { question: reason }, unchecked: { notice } };
@@ -98,4 +99,13 @@ function fail({ machine, flags }: Surroundings, payload: JsonObject, error: unkn
   // With no payload there is no telling which reply would be understood.
   if (!client && decision === 'denied') process.exitCode = 2;
   else if (!client && code === 'usage') process.exitCode = 1;
+}
+
+function projectIfKnown(machine: Machine, client: Client, payload: JsonObject): string | null {
+  try {
+    return projectOf(machine, client.folder(payload, machine)).root;
+  } catch {
+    // This may be the very failure that is being logged.
+    return null;
+  }
 }

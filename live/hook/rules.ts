@@ -1,6 +1,6 @@
 /** The policy and the tool overrides, parsed once for each content of their files. */
 
-import { existsSync, rmSync } from 'node:fs';
+import { existsSync, readdirSync, rmSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { isObject } from '../../parsers/read/json.js';
 import { kindOf } from '../../policy/kinds.js';
@@ -136,6 +136,13 @@ function hadPolicy(machine: Machine, project: Project): boolean {
   } catch {
     return false;
   }
+}
+
+export function projectsWithPolicy(machine: Machine): string[] {
+  const folder = join(hookFolder(machine), 'policies');
+  return (existsSync(folder) ? readdirSync(folder) : []).flatMap(
+    (name) => readStateFile(join(folder, name)) ?? [],
+  );
 }
 
 export function rememberPolicy(machine: Machine, project: Project): void {

@@ -97,6 +97,8 @@ export const SETUPS: Record<ClientName, Setup> = {
 export function settingsPath(machine: Machine, root: string, client: ClientName, scope: Scope): string {
   const { folder, userFolder, file, localFile = file, managed } = SETUPS[client];
   const { platform } = machine;
+  const moved = scope === 'managed' && client === 'gemini-cli' && machine.env.GEMINI_CLI_SYSTEM_SETTINGS_PATH;
+  if (moved) return resolve(machine.cwd, moved);
   if (scope === 'managed') return managed[platform === 'darwin' || platform === 'win32' ? platform : 'linux'];
   if (scope === 'user') return resolve(machine.cwd, userFolder(machine), file);
   return join(root, folder, scope === 'local' ? localFile : file);

@@ -62,7 +62,7 @@ export function refuseIfIgnored(target: Target, settings: Settings): void {
 }
 
 /** The setting that turns all hooks off. `isOff` is null where the file does not say. */
-function switchIn(target: Target): { file: string; key: string; isOff: boolean | null } {
+export function switchIn(target: Target): { file: string; key: string; isOff: boolean | null } {
   const is = (value: unknown, off: boolean): boolean | null =>
     typeof value === 'boolean' ? value === off : null;
   if (target.client === 'codex') {
@@ -86,7 +86,7 @@ function switchIn(target: Target): { file: string; key: string; isOff: boolean |
 }
 
 /** A file that its client cannot read either switches nothing off. */
-function orEmpty(read: () => JsonObject): JsonObject {
+export function orEmpty(read: () => JsonObject): JsonObject {
   try {
     return read();
   } catch {

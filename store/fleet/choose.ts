@@ -82,7 +82,7 @@ export function bestCopies(
 }
 
 /** Containers put different repositories at one path, so the folder decides only where a remote is unknown. */
-function isOf({ repository, folders }: NonNullable<FleetQuery['project']>): string {
+export function isOf({ repository, folders }: NonNullable<FleetQuery['project']>): string {
   const inside = folders
     .map((folder) => literal(folder.endsWith(sep) ? folder : folder + sep))
     .map((prefix) => `position(concat(folder, ${literal(sep)}), ${prefix}) = 1`);

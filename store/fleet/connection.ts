@@ -5,6 +5,7 @@ import { z } from 'zod';
 import { parseJson } from '../../parsers/read/json.js';
 import type { Machine } from '../../src/system/machine.js';
 import { AgentCertifyError, errorCode, reasonOf } from '../../src/trace/errors.js';
+import { cleanName } from '../../src/trace/names.js';
 import type { StoreContext } from '../store.js';
 
 /** An open connection to the fleet's database. */
@@ -19,6 +20,9 @@ export interface Fleet extends FleetAddress {
 
 /** Depending on the version, ClickHouse writes 64-bit numbers with quotes or without. */
 export const whole = z.coerce.number();
+
+/** Other machines wrote it, and it will be printed. The empty name is for what a dimension can't place. */
+export const shownName = z.string().overwrite((text) => text && cleanName(text));
 
 const REQUEST_TIMEOUT_MS = 120_000;
 

@@ -34,6 +34,12 @@ export function repositoryOf({ root }: Project, { env }: Machine): string {
   return digest(remote.toLowerCase());
 }
 
+/** For many folders: it asks git once for each checkout. */
+export function repositoryFinder(machine: Machine): (folder: string) => string {
+  const ofRoot = memoized((root) => repositoryOf(findProject(root), machine));
+  return memoized((folder) => ofRoot(findProject(folder).root));
+}
+
 /** A run that records no folder goes by its trace, as it does in the store. */
 export async function createPlacing(
   store: Store,
@@ -42,11 +48,8 @@ export async function createPlacing(
 ): Promise<(head: StoredRun) => RunLocation> {
   const traceOf = await createTraceFinder(store, machine);
   const projectOf = memoized(findProject);
-  const repositoryAt = memoized((root) => repositoryOf(projectOf(root), machine));
-  const placeAt = (folder: string): RunLocation => ({
-    folder,
-    repository: repositoryAt(projectOf(folder).root),
-  });
+  const repositoryAt = repositoryFinder(machine);
+  const placeAt = (folder: string): RunLocation => ({ folder, repository: repositoryAt(folder) });
   const folders = [machine.cwd, ...heads.flatMap((head) => recordedFolder(head) ?? [])];
   const projects = [...new Set(folders.map((folder) => projectOf(folder).root))]
     // Innermost first.

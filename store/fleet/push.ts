@@ -1,4 +1,4 @@
-/** Sends the fleet the runs that it lacks. */
+/** Sends the fleet the runs and decisions that it lacks, and how this machine's hooks stand. */
 
 import { randomBytes } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -6,13 +6,15 @@ import { z } from 'zod';
 import { digestKey } from '../../src/system/digest-key.js';
 import { AgentCertifyError } from '../../src/trace/errors.js';
 import { createKeyer } from '../../src/trace/keyed.js';
+import { cleanName } from '../../src/trace/names.js';
 import { counted, figure } from '../../src/trace/wording.js';
 import { listStoredRuns, retiredRuns } from '../runs.js';
 import { changeSetting, readStore, type Store, type StoreContext, settingOf, writeStore } from '../store.js';
 import { type Fleet, FleetError, literal, whole, withFleet } from './connection.js';
-import { createPlacing } from './place.js';
+import { hookRowsDue } from './hooks.js';
+import { createPlacing, repositoryFinder } from './place.js';
 import { type EventRow, rowsOf, runKey } from './rows.js';
-import { createTables } from './tables.js';
+import { createTables, prepareTables } from './tables.js';
 
 export interface PushRequest {
   /** The URL of ClickHouse's HTTP interface, with the database as its path. */
@@ -23,6 +25,8 @@ export interface PushRequest {
   init?: boolean;
   /** Send even what the server says that it has. */
   resend?: boolean;
+  /** What the fleet's reports call this machine, from now on. */
+  machine?: string;
 }
 
 export interface PushResult {
@@ -33,7 +37,13 @@ export interface PushResult {
   runs: { added: number; updated: number; unchanged: number; withdrawn: number } | null;
   /** How many were sent. */
   events: number;
+  /** How many of the hook's were sent. Null when the fleet got neither them nor the hook's status. */
+  decisions: number | null;
+  /** Its name if it has one, and else its random id. Null when only the tables were set up. */
+  machine: string | null;
 }
+
+const LONGEST_NAME = 64;
 
 const pushedSchema = z.object({
   run: z.string(),
@@ -45,18 +55,52 @@ const pushedSchema = z.object({
 });
 
 export function pushStore(context: StoreContext, request: PushRequest): Promise<PushResult> {
-  const { clickhouse, cluster, init, resend = false } = request;
-  if (init && resend) throw new AgentCertifyError('usage', '--init sends nothing, so it takes no --resend');
+  const { clickhouse, cluster, init, resend = false, machine: name } = request;
+  if (init && (resend || name !== undefined))
+    throw new AgentCertifyError(
+      'usage',
+      `--init sends nothing, so it takes no ${resend ? '--resend' : '--machine'}`,
+    );
+  if (name !== undefined && (name.trim() === '' || name.length > LONGEST_NAME || cleanName(name) !== name))
+    throw new AgentCertifyError(
+      'usage',
+      `--machine takes a name of 1 to ${LONGEST_NAME} printable characters`,
+    );
   return withFleet(clickhouse, context, async (fleet) => {
     const address = { schemaVersion: 1, server: fleet.server, database: fleet.database } as const;
-    const sender = init ? null : await senderOf(context);
-    await createTables(fleet, cluster);
-    if (sender === null) return { ...address, runs: null, events: 0 };
-    const pushed = await readStore(context.machine, (store) =>
-      pushRuns(store, fleet, context, sender, resend),
-    );
-    return { ...address, ...pushed };
+    if (init) {
+      await createTables(fleet, cluster);
+      return { ...address, runs: null, events: 0, decisions: null, machine: null };
+    }
+    const sender = await senderOf(context, name);
+    const remedy = await prepareTables(fleet, cluster);
+    if (remedy)
+      context.notice(
+        `This fleet has no tables for the hook's decisions and status, so only runs are sent. ${remedy}`,
+      );
+    return readStore(context.machine, async (store) => ({
+      ...address,
+      ...(await pushRuns(store, fleet, context, sender, resend)),
+      decisions: remedy ? null : await pushHooks(store, fleet, context, sender, resend),
+      machine: sender.name ?? sender.id,
+    }));
   });
+}
+
+/** Returns how many decisions it sent. */
+async function pushHooks(
+  store: Store,
+  fleet: Fleet,
+  context: StoreContext,
+  sender: Sender,
+  resend: boolean,
+): Promise<number> {
+  const due = await hookRowsDue(store, fleet, sender.id, repositoryFinder(context.machine), resend);
+  for (const [table, rows] of Object.entries(due)) {
+    for (let at = 0; at < rows.length; at += BATCH.events)
+      await insertPatiently(fleet, context, table, rows.slice(at, at + BATCH.events));
+  }
+  return due.hook_decisions.length;
 }
 
 /** The server is the only record of what was pushed, so a push can stop anywhere, and the next one goes on. */
@@ -155,25 +199,29 @@ class BatchSender {
   async flush(): Promise<void> {
     for (const table of ['events', 'runs'] as const) {
       const rows = this.#waiting[table].splice(0);
-      if (rows.length > 0) await this.#insert(table, rows);
+      if (rows.length > 0) await insertPatiently(this.#fleet, this.#context, table, rows);
       this.sent[table] += rows.length;
     }
   }
+}
 
-  /** A failed insert may have arrived in part or in full. Rows that arrive twice collapse into one. */
-  async #insert(table: string, rows: object[]): Promise<void> {
-    const { notice, signal } = this.#context;
-    let deadline: number | undefined;
-    for (let wait = WAIT_MS.first; ; wait = Math.min(2 * wait, WAIT_MS.longest)) {
-      try {
-        return await this.#fleet.insert(table, rows);
-      } catch (error) {
-        if (!(error instanceof FleetError && error.isTransient)) throw error;
-        if (deadline === undefined) notice(`Trying again for half a minute: ${error.message}`);
-        deadline ??= performance.now() + RETRY_FOR_MS;
-        if (performance.now() > deadline) throw error;
-        await sleep(wait, undefined, { signal });
-      }
+/** A failed insert may have arrived in part or in full. Rows that arrive twice collapse into one. */
+async function insertPatiently(
+  fleet: Fleet,
+  { notice, signal }: StoreContext,
+  table: string,
+  rows: object[],
+): Promise<void> {
+  let deadline: number | undefined;
+  for (let wait = WAIT_MS.first; ; wait = Math.min(2 * wait, WAIT_MS.longest)) {
+    try {
+      return await fleet.insert(table, rows);
+    } catch (error) {
+      if (!(error instanceof FleetError && error.isTransient)) throw error;
+      if (deadline === undefined) notice(`Trying again for half a minute: ${error.message}`);
+      deadline ??= performance.now() + RETRY_FOR_MS;
+      if (performance.now() > deadline) throw error;
+      await sleep(wait, undefined, { signal });
     }
   }
 }
@@ -184,19 +232,23 @@ interface Sender {
   id: string;
   /** Keys the revisions of runs. The machine's own key would make a restored store send everything again. */
   secret: string;
+  /** Only ever one that the user gave. */
+  name: string | undefined;
 }
 
-async function senderOf(context: StoreContext): Promise<Sender> {
+async function senderOf(context: StoreContext, chosen: string | undefined): Promise<Sender> {
   function stored(store: Store): Sender | null {
     const [id, secret] = [settingOf(store, 'sender'), settingOf(store, 'senderSecret')];
-    return id && secret ? { id, secret } : null;
+    const name = settingOf(store, 'machineName');
+    return id && secret && (chosen ?? name) === name ? { id, secret, name } : null;
   }
   function create(store: Store): Sender {
     const id = settingOf(store, 'sender') ?? randomBytes(8).toString('hex');
     const secret = settingOf(store, 'senderSecret') ?? randomBytes(32).toString('hex');
     changeSetting(store, 'sender', id);
     changeSetting(store, 'senderSecret', secret);
-    return { id, secret };
+    if (chosen !== undefined) changeSetting(store, 'machineName', chosen);
+    return { id, secret, name: settingOf(store, 'machineName') };
   }
   return (await readStore(context.machine, stored)) ?? writeStore(context.machine, create, context);
 }

@@ -1,15 +1,15 @@
 import { z } from 'zod';
-import { cleanName } from '../../src/trace/names.js';
-import { addMeasures, DIMENSIONS, MEASURES, type RunFigures, type StatsRows } from '../figures.js';
-import type { ProjectContext, StoreSelection } from '../select.js';
+import type { Run } from '../../src/trace/run.js';
+import { addMeasures, DIMENSIONS, MARKS, MEASURES, type RunFigures, type StatsRows } from '../figures.js';
+import type { ProjectContext } from '../select.js';
 import { createDerive, type FigureSettings } from '../stats/derive.js';
-import { type StatsResult, statsFrom } from '../stats/stats.js';
+import { evenWithoutRuns, type OversightRows } from '../stats/oversight.js';
+import { type StatsRequest, type StatsResult, statsFrom } from '../stats/stats.js';
 import { isAmong, selectInFleet } from './choose.js';
-import { type Fleet, literal, whole, withFleet } from './connection.js';
+import { type Fleet, literal, shownName as name, whole, withFleet } from './connection.js';
+import { fleetHooks, fleetSightings } from './hooks.js';
 import { correctedForks } from './runs.js';
 
-/** Other machines wrote it, and it will be printed. The empty name is for what a dimension can't place. */
-const name = z.string().overwrite((text) => text && cleanName(text));
 const known = whole.nullable();
 
 const groupSchema = z.object({
@@ -83,18 +83,57 @@ async function fleetStatsRows(fleet: Fleet, condition: string, top: number): Pro
 export function fleetStats(
   context: ProjectContext & { settings: FigureSettings },
   url: string,
-  selection: StoreSelection,
-  top: number,
+  request: StatsRequest,
 ): Promise<StatsResult> {
   return withFleet(url, context, async (fleet) => {
-    const chosen = await selectInFleet(context, fleet, selection);
-    const forks = await correctedForks(fleet, chosen);
-    if (forks.size === 0) return statsFrom(await fleetStatsRows(fleet, chosen.condition, top));
-    const rows = await fleetStatsRows(fleet, `${chosen.condition} AND NOT ${isAmong(forks.keys())}`, top);
-    for (const figures of [...forks.values()].map(createDerive(context.settings))) addRun(rows, figures);
-    const stats = statsFrom(rows);
-    return { ...stats, runs: stats.runs.slice(0, top) };
+    const [chosen, hooks] = await evenWithoutRuns(
+      request,
+      () => selectInFleet(context, fleet, request),
+      (found) => fleetHooks(context, fleet, request, found?.condition ?? null),
+    );
+    const forks: Map<string, Run> = chosen ? await correctedForks(fleet, chosen) : new Map();
+    const all = chosen?.condition ?? '0';
+    const condition = forks.size === 0 ? all : `${all} AND NOT ${isAmong(forks.keys())}`;
+    const [rows, sightings] = await Promise.all([
+      fleetStatsRows(fleet, condition, request.top),
+      fleetSightings(fleet, condition),
+    ]);
+    if (forks.size > 0) {
+      const derive = createDerive(context.settings);
+      const senders = await fleet.select(
+        `SELECT run, machine FROM ${fleet.table('runs')} FINAL WHERE ${all} AND ${isAmong(forks.keys())}`,
+        z.object({ run: z.string(), machine: name }),
+      );
+      for (const [key, fork] of forks) {
+        const figures = derive(fork);
+        addRun(rows, figures);
+        addSightings(sightings, figures, senders.find(({ run }) => run === key)?.machine ?? '');
+      }
+    }
+    return statsFrom(rows, { ...hooks, sightings }, request);
   });
+}
+
+function addSightings(
+  sightings: OversightRows['sightings'],
+  { run, figures }: RunFigures,
+  machine: string,
+): void {
+  for (const { name, calls, refused, ...figure } of figures) {
+    const dimension = MARKS.find((mark) => mark === figure.dimension);
+    if (!dimension) continue;
+    const sum = sightings.find(
+      (each) =>
+        each.dimension === dimension &&
+        each.name === name &&
+        each.machine === machine &&
+        each.project === run.project,
+    ) ?? { dimension, name, project: run.project, machine, runs: 0, calls: 0, refused: 0, example: '' };
+    if (sum.runs++ === 0) sightings.push(sum);
+    sum.calls += calls;
+    sum.refused += refused;
+    if (run.id > sum.example) sum.example = run.id;
+  }
 }
 
 /** Adds a run to the sums, as the queries would have. */

@@ -4,7 +4,7 @@ import { z } from 'zod';
 import { AgentCertifyError, newerFormat } from '../../src/trace/errors.js';
 import { listed } from '../../src/trace/wording.js';
 import { MEASURES, NO_MEASURES } from '../figures.js';
-import { type Fleet, literal, whole } from './connection.js';
+import { type Fleet, FleetError, literal, whole } from './connection.js';
 
 const FLEET_VERSION = 1;
 
@@ -15,7 +15,7 @@ const measureColumns = MEASURES.map(
   (name) => `figure_${name} Array(${NO_MEASURES[name] === null ? 'Nullable(Int64)' : 'Int64'})`,
 );
 
-const TABLES = {
+const RUN_TABLES = {
   /**
    * A chunk is named by a digest of its events, so a row never changes: whoever sends it again, and however often,
    * sends the same row under the same key.
@@ -23,6 +23,7 @@ const TABLES = {
   events: {
     columns: 'run String, chunk String, seq UInt32, file String, facts String',
     engine: 'ReplacingMergeTree() ORDER BY (run, chunk, seq) SETTINGS index_granularity = 1024',
+    shardedBy: 'run',
   },
   /**
    * What one machine says of one run. The row is written after the chunks that it lists, and holds all of the
@@ -37,17 +38,60 @@ const TABLES = {
       figure_dimension Array(String), figure_name Array(String), ${measureColumns.join(', ')},
       pattern_name Array(String), pattern_count Array(Int64)`,
     engine: 'ReplacingMergeTree(version) ORDER BY (machine, run)',
+    shardedBy: 'run',
   },
 };
+
+/** Release 0.1.0 passes these over, so they need no new version, which it would refuse. A fleet may lack them. */
+const HOOK_TABLES = {
+  hook_decisions: {
+    columns: `machine String, id String, time UInt64, decision String, client Nullable(String), run Nullable(String),
+      folder String, repository String, rule Nullable(String), tool Nullable(String), finding Nullable(String),
+      failure Nullable(String)`,
+    engine: 'ReplacingMergeTree() ORDER BY (machine, id)',
+    shardedBy: 'machine',
+  },
+  /** All that one machine says of its hooks is one row, so that a hook that has gone leaves none behind. */
+  hook_status: {
+    columns: 'machine String, version UInt64, name Nullable(String), reported Nullable(UInt64), hooks String',
+    engine: 'ReplacingMergeTree(version) ORDER BY machine',
+    shardedBy: 'machine',
+  },
+};
+
+const TABLES = { ...RUN_TABLES, ...HOOK_TABLES };
 
 const OTHER_DATABASE = 'Name another database in the path of the URL.';
 
 /** Throws unless there is something to read. */
 export async function requireTables(fleet: Fleet): Promise<void> {
-  if (isComplete(await enginesOf(fleet))) return;
+  if (hasAll(await enginesOf(fleet), RUN_TABLES)) return;
   throw new AgentCertifyError('empty', `nothing has been pushed to ${fleet.server}/${fleet.database}`, {
     hint: 'Run `agent-certify store push` with this URL first, and check that this user may read the database.',
   });
+}
+
+export async function hasHookTables(fleet: Fleet): Promise<boolean> {
+  return hasAll(await enginesOf(fleet), HOOK_TABLES);
+}
+
+/**
+ * As `createTables`, for a push. A user who may only insert, or who does not name the cluster, can still send runs to
+ * a fleet that lacks the hook's tables. Returns how to add those, or null if they are there.
+ */
+export async function prepareTables(fleet: Fleet, cluster: string | undefined): Promise<string | null> {
+  const engines = await enginesOf(fleet);
+  const takesRuns = hasAll(engines, RUN_TABLES) && cluster === undefined;
+  if (takesRuns && hasAll(engines, HOOK_TABLES)) return null;
+  if (takesRuns && engines.get('runs') === 'Distributed')
+    return 'Add them on every shard: `agent-certify store push --clickhouse URL --cluster NAME --init`.';
+  try {
+    await createTables(fleet, cluster);
+    return null;
+  } catch (error) {
+    if (!takesRuns || !(error instanceof FleetError)) throw error;
+    return 'A user who may create tables adds them: `agent-certify store push --clickhouse URL --init`.';
+  }
 }
 
 /** Creates what this one server lacks. `ON CLUSTER` would reach the others, but needs ZooKeeper. */
@@ -58,7 +102,7 @@ export async function createTables(fleet: Fleet, cluster: string | undefined): P
     const message = `${fleet.server}/${fleet.database} was set up for a single server, not for a cluster`;
     throw new AgentCertifyError('refused', message, { hint: OTHER_DATABASE });
   }
-  if (isComplete(engines)) return;
+  if (hasAll(engines, TABLES)) return;
   const isSharded = Object.keys(TABLES).map((name) => engines.has(`${name}_local`));
   if (cluster !== undefined) await checkCluster(fleet, cluster, isSharded.every(Boolean));
   else if (isSharded.some(Boolean)) {
@@ -66,22 +110,24 @@ export async function createTables(fleet: Fleet, cluster: string | undefined): P
       hint: 'Pass --cluster NAME to finish that.',
     });
   }
-  await fleet.execute(`CREATE DATABASE IF NOT EXISTS \`${fleet.database}\``);
-  await fleet.execute(
-    `CREATE VIEW IF NOT EXISTS ${fleet.table(MARKER)} AS SELECT ${FLEET_VERSION} AS version`,
-  );
-  for (const [name, { columns, engine }] of Object.entries(TABLES)) {
+  if (!engines.has(MARKER)) {
+    await fleet.execute(`CREATE DATABASE IF NOT EXISTS \`${fleet.database}\``);
+    await fleet.execute(
+      `CREATE VIEW IF NOT EXISTS ${fleet.table(MARKER)} AS SELECT ${FLEET_VERSION} AS version`,
+    );
+  }
+  for (const [name, { columns, engine, shardedBy }] of Object.entries(TABLES)) {
     const create = (table: string, using: string): Promise<void> =>
       fleet.execute(`CREATE TABLE IF NOT EXISTS ${fleet.table(table)} (${columns}) ENGINE = ${using}`);
     await create(cluster === undefined ? name : `${name}_local`, engine);
     if (cluster === undefined) continue;
     const target = [cluster, fleet.database, `${name}_local`].map(literal).join(', ');
-    await create(name, `Distributed(${target}, cityHash64(run))`);
+    await create(name, `Distributed(${target}, cityHash64(${shardedBy}))`);
   }
 }
 
-function isComplete(engines: Map<string, string>): boolean {
-  return Object.keys(TABLES).every((name) => engines.has(name));
+function hasAll(engines: Map<string, string>, tables: object): boolean {
+  return Object.keys(tables).every((name) => engines.has(name));
 }
 
 /** By table. Throws if the tables are not ours, or are newer than this release. */

@@ -2,6 +2,7 @@
 
 import { BUILTIN_TOOLS } from '../../parsers/sources/table.js';
 import { createClassifier } from '../../src/graph/classify.js';
+import { flowName, flowsInto } from '../../src/graph/flows.js';
 import { buildGraph } from '../../src/graph/graph.js';
 import { measureStructure } from '../../src/graph/structure.js';
 import { type Action, type RunView, viewRun } from '../../src/graph/view.js';
@@ -10,13 +11,15 @@ import { type CostOf, createPricing } from '../../src/health/prices.js';
 import { callKey, type Event, type ResponseEvent } from '../../src/trace/events.js';
 import { groupBy } from '../../src/trace/group-by.js';
 import { cleanName, compareText } from '../../src/trace/names.js';
-import { type Run, timeSpan } from '../../src/trace/run.js';
+import { lacksFlows, type Run, timeSpan } from '../../src/trace/run.js';
 import { budgetTokens } from '../../src/trace/tokens.js';
 import {
   addMeasures,
   DIMENSIONS,
   type Dimension,
   type FigureRow,
+  MARKS,
+  type Mark,
   MEASURES,
   type Measures,
   NO_MEASURES,
@@ -27,7 +30,7 @@ import { countPatterns, scoreRun } from './score.js';
 
 export type Derive = (run: Run) => RunFigures;
 
-type Contribution = [names: Partial<Record<Dimension, string>>, measures: Partial<Measures>];
+type Contribution = [names: Partial<Record<Dimension | Mark, string>>, measures: Partial<Measures>];
 
 /** One absurd count in a damaged trace must not make every sum overflow. */
 const LARGEST = 1e12;
@@ -50,7 +53,7 @@ export function createDerive(settings: FigureSettings): Derive {
         fragility: Math.round(1000 * measureStructure(buildGraph([view])).fragilityIndex),
         ...scoreRun(view, health, patterns),
       },
-      figures: sumUp([...entriesOf(view, costOf)]),
+      figures: sumUp([...entriesOf(view, costOf), ...marksOf(view)]),
       patterns,
     };
   };
@@ -82,6 +85,21 @@ function* entriesOf(view: RunView, costOf: CostOf): Generator<Contribution> {
     const usage = usageOf(event, costOf);
     for (const [index, tool] of tools.entries())
       yield [namesOf(event, event.model, tool), shareOf(usage, index, tools.length)];
+  }
+}
+
+/** Every call under each of its effects and flows. */
+function* marksOf(view: RunView): Generator<Contribution> {
+  const { missing } = view.run;
+  if (!missing.some((aspect) => ['tools', 'arguments', 'effects'].includes(aspect)))
+    yield [{ effect: '' }, {}];
+  if (!lacksFlows(view.run)) yield [{ flow: '' }, {}];
+  for (const action of view.actions) {
+    const flows = flowsInto(action, view).map(({ source, parameter, kind, carrier }) =>
+      cleanName(`${flowName(source.tool, action.event.tool, parameter)}: ${kind} from ${carrier}`),
+    );
+    for (const effect of action.callClass.effects) yield [{ effect }, outcomeOf(action)];
+    for (const flow of new Set(flows)) yield [{ flow }, outcomeOf(action)];
   }
 }
 
@@ -122,7 +140,7 @@ function shareOf(usage: Partial<Measures>, index: number, shares: number): Parti
 }
 
 function sumUp(entries: Contribution[]): FigureRow[] {
-  return DIMENSIONS.flatMap((dimension) =>
+  return [...DIMENSIONS, ...MARKS].flatMap((dimension) =>
     [...groupBy(entries, ([names]) => names[dimension])]
       .flatMap(([name, group]) => {
         const sums = group.reduce((sum, [, measures]) => addMeasures(sum, measures), { ...NO_MEASURES });

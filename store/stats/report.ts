@@ -21,6 +21,7 @@ import { projectName } from '../../src/trace/run.js';
 import { budgetTokens } from '../../src/trace/tokens.js';
 import { counted, figure, percent, roughly } from '../../src/trace/wording.js';
 import { DIMENSIONS, type Dimension } from '../figures.js';
+import { leftOut, needsAttention, oversightSections } from './oversight-report.js';
 import { SCORE_PARTS } from './score.js';
 import type { Group, StatsResult, Usage } from './stats.js';
 
@@ -60,7 +61,7 @@ export function statsReport(stats: StatsResult, { detail }: DocumentOptions): Do
   const { audit, patterns, runs, by } = stats;
   const label = runLabels([
     ...(audit?.mismatches ?? []).map(({ run }) => ({ id: run })),
-    ...patterns.map(({ example }) => ({ id: example })),
+    ...[...patterns, ...stats.effects, ...stats.flows].map(({ example }) => ({ id: example })),
     ...runs,
   ]);
   const rows = DIMENSIONS.flatMap((dimension) =>
@@ -69,12 +70,17 @@ export function statsReport(stats: StatsResult, { detail }: DocumentOptions): Do
   return {
     command: 'store stats',
     title: statsTitle(stats),
-    tone: audit?.mismatches.length ? 'critical' : patterns.length > 0 ? 'warning' : 'clear',
+    tone: audit?.mismatches.length
+      ? 'critical'
+      : patterns.length > 0 || needsAttention(stats)
+        ? 'warning'
+        : 'clear',
     blocks: [
       facts(statsFacts(stats)),
       paragraphs(...statsNotes(stats)),
       detail === 'full' ? trendsSection(stats) : [],
       mismatchTable(stats, label),
+      oversightSections(stats, MOST_ROWS[detail], label),
       patternTable(stats, label),
       scoreTable(stats, label),
       ...BREAKDOWNS.map((dimension) => breakdown(stats, dimension, detail)),
@@ -200,10 +206,6 @@ function breakdown(
     table(headings, rows),
     leftOut(by[dimension].length - groups.length, isDay ? 'earlier' : 'more'),
   );
-}
-
-function leftOut(count: number, which: string): Block[] {
-  return paragraphs(count > 0 && quiet(`And ${figure(count)} ${which}; --format json has all.`));
 }
 
 /** Paths and the names of MCP tools differ at their ends. */

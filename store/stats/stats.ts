@@ -18,6 +18,13 @@ import { RUN_ROW } from '../runs.js';
 import { type ProjectContext, type StoreSelection, selectStored } from '../select.js';
 import { readStore, type Store } from '../store.js';
 import type { Audit } from './audit.js';
+import {
+  evenWithoutRuns,
+  type Oversight,
+  type OversightRows,
+  oversightFrom,
+  storedOversight,
+} from './oversight.js';
 import { describePattern } from './score.js';
 
 export interface Usage {
@@ -35,7 +42,7 @@ export interface Usage {
 /** `name` is null for what the dimension can't place. */
 export type Group = Usage & { name: string | null };
 
-export interface StatsResult {
+export interface StatsResult extends Oversight {
   schemaVersion: 1;
   totals: Usage & { score: number | null; fragilityIndex: number | null };
   /** Days in order; the others with the most tokens first, and tools with the most calls first. */
@@ -49,7 +56,19 @@ export interface StatsResult {
   audit: Audit | null;
 }
 
-export function statsFrom({ groups, days, patterns, lowest }: StatsRows): StatsResult {
+export interface StatsRequest extends StoreSelection {
+  /** How many of the lowest-scoring runs to list. */
+  top: number;
+  /** The beginnings of the digests of the policies that are current. */
+  expectPolicy: readonly string[];
+}
+
+export function statsFrom(
+  { groups, days, patterns, lowest }: StatsRows,
+  oversight: OversightRows,
+  { top, expectPolicy }: StatsRequest,
+): StatsResult {
+  const runs = sum(days.map(({ runs }) => runs));
   const rowsOf = (wanted: Dimension): StatsRows['groups'] =>
     groups.filter(({ dimension }) => dimension === wanted).sort((a, b) => compareText(a.name, b.name));
   const groupsOf = (dimension: Dimension, size: (usage: Usage) => number): Group[] =>
@@ -60,7 +79,7 @@ export function statsFrom({ groups, days, patterns, lowest }: StatsRows): StatsR
   const whole = rowsOf('client').reduce(addMeasures, { ...NO_MEASURES });
   return {
     schemaVersion: 1,
-    totals: { ...usageOf(whole, sum(days.map(({ runs }) => runs))), ...meansOf(days) },
+    totals: { ...usageOf(whole, runs), ...meansOf(days) },
     by: {
       client: groupsOf('client', spent),
       project: groupsOf('project', spent),
@@ -78,7 +97,9 @@ export function statsFrom({ groups, days, patterns, lowest }: StatsRows): StatsR
       .sort((a, b) => b.runs - a.runs || compareText(a.pattern, b.pattern)),
     runs: lowest
       .toSorted(byScore)
+      .slice(0, top)
       .map(({ fragility, ...run }) => ({ ...run, day: run.day || null, fragilityIndex: fragility / 1000 })),
+    ...oversightFrom(oversight, runs, expectPolicy),
     audit: null,
   };
 }
@@ -140,22 +161,20 @@ function statsRows(store: Store, keys: readonly number[], lowest: number): Stats
   };
 }
 
-/** `top`: how many of the lowest-scoring runs to list. */
 export function storedStats(
   context: ProjectContext,
-  selection: StoreSelection,
-  top: number,
+  request: StatsRequest,
   audit: boolean,
 ): Promise<StatsResult> {
   return readStore(context.machine, async (store) => {
-    const heads = await selectStored(context, store, selection);
-    const stats = statsFrom(
-      statsRows(
-        store,
-        heads.map(({ key }) => key),
-        top,
-      ),
+    const [chosen, oversight] = await evenWithoutRuns(
+      request,
+      () => selectStored(context, store, request),
+      (heads) => storedOversight(store, context.project, request, heads ?? []),
     );
+    const heads = chosen ?? [];
+    const keys = heads.map(({ key }) => key);
+    const stats = statsFrom(statsRows(store, keys, request.top), oversight, request);
     return audit ? { ...stats, audit: (await import('./audit.js')).auditRuns(store, heads) } : stats;
   });
 }

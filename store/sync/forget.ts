@@ -9,10 +9,12 @@ import { cleanName } from '../../src/trace/names.js';
 import { parseSince } from '../../src/trace/time.js';
 import { counted, listed } from '../../src/trace/wording.js';
 import { actualPath } from '../files/client-files.js';
+import { storedDecisions, storedStates } from '../hooks.js';
 import { listStoredRuns, type StoredRun } from '../runs.js';
 import { ofProject } from '../select.js';
 import { readStore, type Store, type StoreContext, settingOf, writeStore } from '../store.js';
 import { type Consent, requireConsent } from '../transaction/turn.js';
+import { type HookRemoval, hookRowLines, removeHookRows } from './hooks.js';
 import { type ForgetResult, type Removal, removeRuns } from './remove.js';
 import { withScratch } from './sync.js';
 
@@ -42,29 +44,40 @@ export async function forgetRuns(context: StoreContext, request: ForgetRequest):
     const removal = await removalOf(context, store, request);
     store.database.exec('PRAGMA secure_delete = ON');
     const outcome = await withScratch(store, (scratch) => removeRuns(store, scratch, removal));
+    const ofHook = removeHookRows(store, new Set(removal.runs.map(({ id }) => id)), removal);
     const names = removal.runs.map(({ client, id }) => ({ client, id }));
     const lines = [
       ...names.map(({ client, id }) => `${client} ${id}`),
       ...outcome.removed.map((path) => `remove ${path}`),
       ...outcome.cut.map((path) => `cut    ${path}`),
+      ...hookRowLines(ofHook).map((rows) => `remove ${rows}`),
     ];
     const what = `${counted(names.length, 'run')} and ${counted(outcome.removed.length, 'file')}`;
     if (dryRun) store.database.exec('ROLLBACK; BEGIN');
     else if (lines.length > 0) await requireConsent(request, `remove ${what} from the store for good`, lines);
-    return { schemaVersion: 1, dryRun, runs: names, ...outcome, isPushed };
+    return { schemaVersion: 1, dryRun, runs: names, ...outcome, ...ofHook, isPushed };
   }
   return writeStore(context.machine, forget, context);
 }
 
-async function removalOf(context: StoreContext, store: Store, request: ForgetRequest): Promise<Removal> {
+async function removalOf(
+  context: StoreContext,
+  store: Store,
+  request: ForgetRequest,
+): Promise<Removal & HookRemoval> {
   const { runs = [], files = [] } = request;
   const { machine } = context;
   const project = request.project === undefined ? null : projectAt(resolve(machine.cwd, request.project));
   const before = request.before === undefined ? null : parseSince(request.before, Date.now());
   const all = listStoredRuns(store);
-  let heads = runs.length > 0 ? [...new Set(runs.flatMap((run) => named(all, run)))] : all;
+  const decisions = storedDecisions(store);
+  // The hook also knows runs whose traces were never stored.
+  const known = [...new Set([...all.map(({ id }) => id), ...decisions.flatMap(({ run }) => run ?? [])])];
+  const ids = runs.length > 0 ? new Set(runs.map((run) => named(known, run))) : null;
+  let heads = all.filter(({ id }) => ids?.has(id) ?? true);
   if (project) heads = await ofProject({ ...context, project }, store, heads);
-  if (project && heads.length === 0) {
+  const folders = [...decisions, ...storedStates(store)].flatMap((row) => row.project ?? []);
+  if (project && heads.length === 0 && !folders.some((folder) => isInProject(project, folder))) {
     throw new AgentCertifyError('empty', `the store holds no such run of the project ${project.root}`, {
       hint: '`agent-certify store query "SELECT DISTINCT project FROM runs"` lists its projects.',
     });
@@ -84,6 +97,9 @@ async function removalOf(context: StoreContext, store: Store, request: ForgetReq
     takesPrompt: isBroad ? takesPrompt : undefined,
     takesFile: (path) => tops.some((top) => isInside(top, actualPath(machine, path))),
     isWholeProject: isBroad && before === null,
+    ids,
+    project,
+    before,
   };
 }
 
@@ -93,14 +109,13 @@ function projectAt(folder: string): Project {
   return project.root === folder ? project : { root: folder, folders: [folder] };
 }
 
-function named(heads: StoredRun[], run: string): StoredRun[] {
-  const exact = heads.filter(({ id }) => id === run);
-  const matches = exact.length > 0 ? exact : heads.filter(({ id }) => id.startsWith(run));
-  if (exact.length > 0 || matches.length === 1) return matches;
+function named(ids: string[], run: string): string {
+  const matches = ids.includes(run) ? [run] : ids.filter((id) => id.startsWith(run));
+  if (matches[0] !== undefined && matches.length === 1) return matches[0];
   const start = `an id that starts with "${cleanName(run)}"`;
   if (matches.length === 0) throw new AgentCertifyError('empty', `no stored run has ${start}`);
   throw new AgentCertifyError('usage', `${counted(matches.length, 'stored run')} have ${start}`, {
-    hint: `Give more of it: ${listed(matches.map(({ id }) => id))}.`,
+    hint: `Give more of it: ${listed(matches)}.`,
   });
 }
 

@@ -46,6 +46,15 @@ export class Forgotten {
     return this.#marks.has(checksum('file', path, stamp));
   }
 
+  /** A row that comes from the hook, by what identifies it. */
+  addRecord(...identity: unknown[]): void {
+    this.#marks.set(checksum('record', identity), []);
+  }
+
+  hasRecord(...identity: unknown[]): boolean {
+    return this.#marks.has(checksum('record', identity));
+  }
+
   /** A run whose id may be used again is known by how it began. */
   addRun(fragment: Fragment): void {
     const [key, steps] = [checksum('run', fragment.run.id), stepsOf(fragment)];

@@ -26,6 +26,9 @@ export interface ForgetResult {
   cut: string[];
   /** Runs that stay, and whose own transcripts repeat part of a forgotten one. */
   copiedBy: RunName[];
+  /** How many of the hook's decisions went, and how many rows of its status. */
+  decisions: number;
+  hooks: number;
   /** The store has been pushed to a fleet, whose copies are not touched. */
   isPushed: boolean;
 }

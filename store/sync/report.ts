@@ -14,12 +14,14 @@ import {
 import { cleanName } from '../../src/trace/names.js';
 import { counted } from '../../src/trace/wording.js';
 import type { RunName } from '../runs.js';
+import { hookRowLines } from './hooks.js';
 import type { ForgetResult } from './remove.js';
 import type { SyncResult } from './sync.js';
 
-export function syncReport({ store, files, forgotten = 0, runs, rebuilt, failed }: SyncResult): Document {
+export function syncReport(result: SyncResult): Document {
+  const { store, files, forgotten = 0, runs, decisions, hooks, rebuilt, failed } = result;
   const { added, grown, rewritten, unchanged, secret, heavy, passedOver } = files;
-  const isNew = added + grown + rewritten + runs.added + runs.updated > 0;
+  const isNew = added + grown + rewritten + runs.added + runs.updated + (decisions?.added ?? 0) > 0;
   const verdict = isNew ? 'Synced' : unchanged > 0 || rebuilt ? 'Nothing new' : 'Found nothing to store';
   const unread = failed.map(({ file, reason }) => code(`${file}: ${cleanName(reason)}`));
   return {
@@ -28,6 +30,14 @@ export function syncReport({ store, files, forgotten = 0, runs, rebuilt, failed 
       ...fields([
         ['Runs', countsText({ new: runs.added, [rebuilt ? 'parsed again' : 'updated']: runs.updated })],
         ['Files', countsText({ new: added, grown, rewritten, unchanged })],
+        [
+          'Hook',
+          countsText({
+            [decisions?.added === 1 ? 'new decision' : 'new decisions']: decisions?.added ?? 0,
+            enforcing: hooks?.enforcing ?? 0,
+            'not enforcing': hooks ? hooks.total - hooks.enforcing : 0,
+          }),
+        ],
         [
           'Not kept',
           countsText({ secret, 'heavy or unknown': heavy, 'in no trace format': passedOver, forgotten }),
@@ -38,8 +48,11 @@ export function syncReport({ store, files, forgotten = 0, runs, rebuilt, failed 
   };
 }
 
-export function forgetReport({ dryRun, runs, removed, cut, copiedBy, isPushed }: ForgetResult): Document {
-  if (runs.length + removed.length + cut.length === 0) return { title: 'Nothing to forget.', blocks: [] };
+export function forgetReport(result: ForgetResult): Document {
+  const { dryRun, runs, removed, cut, copiedBy, isPushed } = result;
+  const ofHook = hookRowLines(result);
+  if (runs.length + removed.length + cut.length + ofHook.length === 0)
+    return { title: 'Nothing to forget.', blocks: [] };
   const named = (some: RunName[]): Block[] => codeList(some.map(({ client, id }) => `${client} ${id}`));
   const what = `${counted(runs.length, 'run')} and ${counted(removed.length, 'stored file')}`;
   const untouched = `The clients' own files are not touched, and later syncs leave out what is forgotten. Packs, backups and copies pushed to ClickHouse are not touched either${isPushed ? ', and this store has been pushed' : ''}.`;
@@ -48,6 +61,7 @@ export function forgetReport({ dryRun, runs, removed, cut, copiedBy, isPushed }:
     blocks: [
       named(runs),
       section('Files', codeList(removed)),
+      section('Of the hook', list(ofHook)),
       section('Cut from files that other runs share', codeList(cut)),
       section(
         'These runs stay, and hold a copy of that history. Forget them too to remove it',

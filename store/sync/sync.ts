@@ -3,11 +3,13 @@ import { dirname, join } from 'node:path';
 import { priceSource } from '../../src/health/prices.js';
 import { reasonOf } from '../../src/trace/errors.js';
 import { actualPath, clientFolders, STORAGES, storedPath } from '../files/client-files.js';
+import type { HookSource } from '../hooks.js';
 import { deriveFor, type FigureSettings } from '../stats/derive.js';
 import { changeSetting, DERIVED_BY, type Store, type StoreContext, writeStore } from '../store.js';
 import { assemblePending } from './assemble.js';
 import { clearForgotten, Forgotten } from './forgotten.js';
 import { checkPaths, everyClientsFiles, type FileToSync, gather, namedFiles } from './gather.js';
+import { type HooksSynced, syncHooks } from './hooks.js';
 import { parsePending } from './parse.js';
 
 export interface SyncRequest {
@@ -17,9 +19,10 @@ export interface SyncRequest {
   rebuild?: boolean;
   /** Store what `store forget` removed again, as far as its files are still there. */
   forgotten?: boolean;
+  hook?: HookSource;
 }
 
-export interface SyncResult {
+export interface SyncResult extends Partial<HooksSynced> {
   schemaVersion: 1;
   /** The database. */
   store: string;
@@ -69,6 +72,7 @@ export async function syncStore(
       files,
       ...(forgotten > 0 && { forgotten }),
       runs: { ...runs, total },
+      ...(request.hook && (await syncHooks(store, request.hook))),
       rebuilt,
       failed: [...faults.values()],
     };

@@ -53,6 +53,7 @@ function project(): string {
 function stable(text: string): string {
   return text
     .replace(/("(?:trace|span)Id":")\w+/g, '$1…')
+    .replace(/("reported": )\d+/g, (_, key) => `${key}0`)
     .replace(/(<style>|<script>).*?(<\/style>|<\/script>)/gs, '$1…$2')
     .replace(/'sha256-[\w+/=]+'|&#39;sha256-[\w+/=]+&#39;/g, '…');
 }

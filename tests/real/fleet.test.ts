@@ -207,7 +207,7 @@ describe.each(TARGETS)('%s', (_name, database) => {
 
   it('counts the history of a fork once when its parent comes from another machine', async () => {
     const url = await database();
-    const parent = working(1, 3).fail('Bash');
+    const parent = working(1, 3).fail('Bash', { command: 'sudo ls' });
     const forkOf = (n: number) => ({
       [`${LOGS}${sessionId(n)}.jsonl`]: jsonLines([
         ...parent.records.map((record) => ({ ...record, sessionId: sessionId(n) })),

@@ -147,7 +147,7 @@ describe("the store's format", () => {
     gunzipSync(readFileSync(join(import.meta.dirname, `fixtures/version-${version}.db.gz`)));
   const SCHEMA = 'SELECT name, sql FROM sqlite_master ORDER BY name';
 
-  it.each([1, 2])('reads version %i, upgrades it, and parses its traces again', async (version) => {
+  it.each([1, 2, 3])('reads version %i, upgrades it, and parses its traces again', async (version) => {
     const user = userWith({ [DATABASE]: fixtureOf(version) });
     const clients = () => user.rows('SELECT client, count(*), sum(calls) FROM runs GROUP BY 1');
     const expected = [
@@ -162,21 +162,26 @@ describe("the store's format", () => {
       const { runs } = await scan({ ...user.options, store: true, all: true });
       return runs.find(({ client }) => client === 'claude-code')?.missing.includes('effects');
     };
-    expect(await lacksEffects()).toBe(true);
+    expect(await lacksEffects()).toBe(version < 3);
+    expect(await user.stats(true)).toMatchObject({
+      totals: { runs: 6 },
+      ...(version < 3 && { runsWithout: { effects: 6, flows: 6 } }),
+      decisions: { length: version < 3 ? 0 : 1 },
+    });
     expect(await user.sync()).toMatchObject({ rebuilt: true, failed: [] });
     expect(await lacksEffects()).toBe(false);
     expect(await clients()).toEqual(expected);
-    expect(await user.rows(SCHEMA)).toEqual(await userWith({ [DATABASE]: fixtureOf(2) }).rows(SCHEMA));
+    expect(await user.rows(SCHEMA)).toEqual(await userWith({ [DATABASE]: fixtureOf(3) }).rows(SCHEMA));
   });
 
   it('has not changed without a new version', async () => {
-    const [fixture, fresh] = [userWith({ [DATABASE]: fixtureOf(2) }), userWith()];
+    const [fixture, fresh] = [userWith({ [DATABASE]: fixtureOf(3) }), userWith()];
     await fresh.sync();
     expect(await fresh.rows(SCHEMA)).toEqual(await fixture.rows(SCHEMA));
   });
 
   it.each([
-    ['PRAGMA user_version = 3', "is in version 3 of the store's format, and this release reads version 2"],
+    ['PRAGMA user_version = 4', "is in version 4 of the store's format, and this release reads version 3"],
     ['PRAGMA application_id = 0', 'it belongs to another program'],
   ])('refuses a database with %s, and leaves it as it is', async (pragma, message) => {
     const user = userWith({ [DATABASE]: fixtureOf(2) });

@@ -14,7 +14,8 @@ const PROGRAM = pathToFileURL(join(ROOT, 'dist/program.js')).href;
 const BIN = join(ROOT, 'dist/bin.cjs');
 
 export async function cli(args: string[], { cwd = scratch(), env, input = '' }: CliOptions = {}) {
-  const isForClient = /^(hook|statusline)$/.test(args[0] ?? '') && !/install|--help/.test(args.join(' '));
+  const isForClient =
+    /^(hook|statusline)$/.test(args[0] ?? '') && !/install|hook status|--help/.test(args.join(' '));
   const run = isForClient ? runForClient : runForPerson;
   return asProcess({ cwd, env }, async () => {
     const output = await run(args, input);

@@ -29,8 +29,14 @@ export async function expectSameAnswers(
   member: Member,
   selection: RunSelection = { all: true },
 ): Promise<void> {
+  // A store that has not pushed stands for the runs of several machines, and cannot say whose each is.
+  const [own] = (await storeStats({ ...member.options, all: true })).machines;
+  const statsOf = async (options: RunSelection) =>
+    JSON.parse(JSON.stringify(await storeStats({ ...options, ...selection, top: 1000 })), (key, value) =>
+      own?.id === '' && /^machines?$/.test(key) ? undefined : value,
+    );
   const answers = async (options: RunSelection) => ({
-    stats: await storeStats({ ...options, ...selection, top: 1000 }),
+    stats: await statsOf(options),
     scan: await scan({ ...options, ...selection }),
     learn: await learn({ ...options, ...selection, dryRun: true }),
   });
