@@ -61,7 +61,7 @@ export const forbiddenTool: Kind = {
       ],
       onLink(link) {
         const [actor, receiver] = [roleOf(link.sender), receiverOf(link)];
-        if (link.event.link !== 'delegates' || !anyMatch(agents, [receiver])) return [];
+        if (link.event.link === 'message' || !anyMatch(agents, [receiver])) return [];
         const nodes = [thingId(actor), thingId(receiver)];
         return [
           {

@@ -20,6 +20,17 @@ const each = (kind: string, targets: unknown[]) => targets.map((target) => ({ ki
 /** Strict enough that any run breaks most of them. A finding's id names its limit, so the ladders compare counts. */
 export const RULES = [
   ...each('forbidden_tool', ['*']),
+  ...each('forbidden_tool', [
+    'Bash(git *)',
+    'Bash(cargo test *)',
+    'Read(*.md)',
+    'Edit(src/**)',
+    'Agent(Explore)',
+  ]),
+  ...each('forbidden_effect', ['*']),
+  ...each('allowed_commands', [['git status', 'ls']]),
+  ...each('allowed_models', ['none']),
+  ...each('forbidden_mode', [['default', 'bypassPermissions', 'workspace-write']]),
   ...each('required_tool', ['Read']),
   ...each('forbidden_link', ['agent:* -> agent:*', 'user -> agent:*']),
   ...each('max_sub_agents', [0, 1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 16, 24]),
@@ -143,7 +154,7 @@ const EXCEPTIONS: Record<string, Exception> = {
     covers: only(/d-resume-fork.*hooks\.jsonl/, /^serve (misses \S+ forbidden_flow|adds \S+ required_tool)/),
   },
   'workflow without logs': {
-    why: "Batch counts one agent for those of a workflow whose logs are absent. In a live run they may yet be written.",
+    why: 'Batch counts one agent for those of a workflow whose logs are absent. In a live run they may yet be written.',
     covers: only(/workflow-parent-only/, /^watch misses .*\bsub-?agent\b/),
   },
   'role not named': {
