@@ -2,7 +2,7 @@
 
 import { loadConfig } from '../../api/config.js';
 import type { Config } from '../../api/config-schema.js';
-import { findPolicy } from '../../api/policy-file.js';
+import { type FoundPolicy, findPolicy, findStandingPolicy } from '../../api/policy-file.js';
 import type { Policy } from '../../policy/policy.js';
 import type { ToolSettings } from '../../src/graph/capabilities.js';
 import { resolveThresholds } from '../../src/health/profiles.js';
@@ -13,19 +13,29 @@ import type { HookFlags } from './flags.js';
 import type { Limits } from './wrap-up.js';
 
 export interface Rules {
-  /** Null when the project has none. */
+  /** The organisation's, the user's and the project's. Null when there is none. */
   policy: Policy | null;
+  parents?: FoundPolicy['parents'];
   tools: ToolSettings;
   limits: Limits;
 }
 
-export type Compile = (machine: Machine, project: Project, flags: HookFlags) => Promise<Rules>;
+/** With `flags` of null, none of the project's files is read. */
+export type Compile = (machine: Machine, project: Project, flags: HookFlags | null) => Promise<Rules>;
 
 export const compile: Compile = async (machine, project, flags) => {
-  const { config, refusals } = await loadConfig(machine, project, flags.config);
-  const loaded = await findPolicy({ machine, project, config }, flags.policy);
+  const { config, refusals } = flags
+    ? await loadConfig(machine, project, flags.config)
+    : { config: {}, refusals: [] };
+  const place: { machine: Machine; project: Project; config: Config } = { machine, project, config };
+  const loaded = await (flags ? findPolicy(place, flags.policy) : findStandingPolicy(place));
   for (const refusal of refusals) process.stderr.write(`agent-certify: ${refusal}\n`);
-  return { policy: loaded?.policy ?? null, tools: config.tools ?? {}, limits: limitsOf(config) };
+  return {
+    policy: loaded?.policy ?? null,
+    parents: loaded?.parents,
+    tools: place.config.tools ?? {},
+    limits: limitsOf(config),
+  };
 };
 
 /** A mistake in the thresholds must not switch the policy off. */

@@ -58,7 +58,7 @@ export async function judge(
     failure: unplaced,
   } = await place(surroundings, project, client, payload, { files, sought });
   // The user may approve a call while the policy is broken, and what it brings in still counts afterwards.
-  if (fault) step.enforce = false;
+  if (fault && !policy.rules.some(({ owner }) => owner)) step.enforce = false;
   const setting = await settingOf(client, project, run, rules);
   const file = runFile(machine, client.name, run);
   const parentFile = async (): Promise<RunFile | null> => {
@@ -66,7 +66,7 @@ export async function judge(
     return parent ? runFile(machine, client.name, parent) : null;
   };
   const { verdict, notice, failure = unplaced } = await record({ file, parentFile }, step, rules, setting);
-  if (fault) throw fault;
+  if (fault && !(verdict.decision === 'denied' && verdict.blocking.length > 0)) throw fault;
   logViolations(surroundings, setting, verdict);
   const reason = reasonFor(verdict);
   if (verdict.decision === null || (verdict.decision === 'asked' && flags.failClosed)) {
@@ -241,7 +241,8 @@ function reasonFor({ decision, blocking, objection }: Verdict): string {
     .map(({ rule, finding }) => `${finding.message} [${ruleTitle(rule)}]`);
   if (objection) reasons.push(`This call would ${objection}. [${GUARD}]`);
   if (decision === 'asked') return `agent-certify asks for your approval: ${reasons.join(' ')}`;
-  if (blocking.some((each) => each.decision === 'deny'))
-    return `Denied by the project's agent-certify policy: ${reasons.join(' ')}`;
+  const denial = blocking.find((each) => each.decision === 'deny');
+  if (denial)
+    return `Denied by the ${denial.rule.owner ?? 'project'}'s agent-certify policy: ${reasons.join(' ')}`;
   return `Denied by agent-certify: ${reasons.join(' ')} That needs a person, who cannot be asked here. Leave it to the user.`;
 }

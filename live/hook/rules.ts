@@ -1,13 +1,19 @@
 /** The policy and the tool overrides, parsed once for each content of their files. */
 
-import { existsSync, readdirSync, rmSync } from 'node:fs';
-import { join, resolve } from 'node:path';
+import { existsSync, readdirSync, rmSync, statSync } from 'node:fs';
+import { dirname, join, resolve } from 'node:path';
 import { isObject } from '../../parsers/read/json.js';
 import { kindOf } from '../../policy/kinds.js';
 import { decisionOf, type Policy, type Rule, ruleTitle } from '../../policy/policy.js';
 import { replaceFile } from '../../src/system/atomic.js';
 import { type Machine, userFolder } from '../../src/system/machine.js';
-import { findProject, type Project, policyPath, projectFile } from '../../src/system/project.js';
+import {
+  findProject,
+  type Project,
+  policyPath,
+  projectFile,
+  standingPolicies,
+} from '../../src/system/project.js';
 import { ifShaped, readStateFile, type StateFormat, stateFile } from '../../src/system/state-file.js';
 import { quickDigest } from '../../src/trace/digest.js';
 import { AgentCertifyError, reasonOf } from '../../src/trace/errors.js';
@@ -53,7 +59,7 @@ export function projectOf(machine: Machine, folder: string | null): Project {
   return findProject(resolve(cwd, env.CLAUDE_PROJECT_DIR || folder || '.'));
 }
 
-/** With a `fault` in the files, the rules are the last ones that loaded: good for keeping a run's record, not for judging. */
+/** With a `fault` in the files, the project's rules are the last ones that loaded, and only keep a run's record. */
 export async function loadRules(
   surroundings: Surroundings,
   project: Project,
@@ -67,26 +73,37 @@ export async function loadRules(
   const saved = file.read();
   const cached = saved?.subject === subject ? saved : null;
   let policy: string | null | undefined;
+  let standing: string[] | undefined;
   try {
+    standing = standingPolicies(machine).flatMap(({ path }) => [path, join(dirname(path), 'config.yaml')]);
     policy = findPolicyFile(machine, project, flags);
-    const paths = [policy, ...configs];
-    const files = paths.flatMap((path) => path ?? []);
-    const sources = (): string => JSON.stringify(paths.map((path) => path && readStateFile(path)));
+    const paths = [...new Set([policy ?? [], configs, standing].flat())];
+    const sources = (): string => JSON.stringify(paths.map((path) => [path, readStateFile(path)]));
     const key = sources();
-    if (cached?.key === key) return { rules: cached.rules, files };
-    const rules = await compile(machine, project, flags);
-    if (sources() === key) file.write({ subject, key, rules });
-    return { rules, files };
+    const isFresh = cached?.key === key && (cached.rules.parents ?? []).every(isUnchanged);
+    const rules = isFresh ? cached.rules : await compile(machine, project, flags);
+    if (!isFresh && sources() === key) file.write({ subject, key, rules });
+    return { rules, files: [...paths, ...(rules.parents ?? []).map(([path]) => path)] };
   } catch (fault) {
-    // A project without a policy has nothing to guard, whatever is wrong with the configuration.
-    if (policy === null)
-      return {
-        rules: { policy, tools: {}, limits: { ...NO_LIMITS, mistake: reasonOf(fault) } },
-        files: configs,
-      };
-    if (!cached) throw fault;
-    return { rules: cached.rules, files: configs, fault };
+    const none = { policy: null, tools: {}, limits: { ...NO_LIMITS, mistake: reasonOf(fault) } };
+    // Where there is no policy there is nothing to guard, whatever is wrong with the configuration.
+    if (policy === null && standing?.length === 0) return { rules: none, files: configs };
+    // A project must not get round the user's or the organisation's rules by breaking its own files.
+    const others = standing?.length === 0 ? null : await compile(machine, project, null).catch(() => null);
+    if (!cached && !others) throw fault;
+    const last = cached?.rules.policy?.rules ?? [];
+    const rules = [
+      ...(others?.policy?.rules ?? last.filter(({ owner }) => owner)),
+      ...last.flatMap((rule): Rule[] =>
+        rule.owner ? [] : [{ ...rule, action: undefined, severity: 'info' }],
+      ),
+    ];
+    return { rules: { ...(others ?? cached?.rules ?? none), policy: { rules } }, files: configs, fault };
   }
+}
+
+function isUnchanged([path, text]: [string, string]): boolean {
+  return statSync(path, { throwIfNoEntry: false })?.isFile() === true && readStateFile(path) === text;
 }
 
 /** A shared settings file names files from the project's root, and the hook runs wherever the agent has gone. */

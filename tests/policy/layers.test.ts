@@ -1,7 +1,8 @@
 import { mkdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
-import { certify, checkPolicy, initPolicy, keygen, learn, verify } from '../../api/index.js';
+import { certify, checkPolicy, keygen, learn, verify } from '../../api/index.js';
+import { initPolicy } from '../../api/policy.js';
 import { clientOf } from '../../live/hook/clients.js';
 import { compile } from '../../live/hook/compile.js';
 import { judge } from '../../live/hook/judge.js';
@@ -113,7 +114,7 @@ describe('extends', () => {
     expect(await hook(bash('git push'))).toBe('pass');
     write('a.yaml', { rules: [noPush] });
     expect(await hook(bash('git push'))).toBe('deny');
-    expect(await hook(bash('echo > a.yaml'))).toBe('ask');
+    expect(await hook({ ...bash('echo > a.yaml'), cwd })).toBe('ask');
     rmSync(join(cwd, 'a.yaml'));
     expect(await hook(bash('ls'))).toBe('fail');
   });
@@ -126,10 +127,10 @@ describe('extends', () => {
       'trace.jsonl': traceOf(bash('sudo ls'), bash('git push origin work')),
       'later.jsonl': traceOf(bash('git push origin main')),
     });
-    await keygen({ cwd, env });
-    await certify(options);
+    await keygen({ cwd, env, file: 'key' });
+    await certify({ ...options, key: 'key' });
     write('a.yaml', { rules: [noEffect] });
-    const trusted = { ...options, pub: [join(env.HOME, '.config/agent-certify/key.pem.pub')] };
+    const trusted = { ...options, pub: ['key.pub'] };
     const same = await verify(trusted);
     expect(same.passed).toBe(true);
     expect(same.findings).toMatchObject([{ rule: 'forbidden_effect', severity: 'info' }]);
@@ -286,7 +287,8 @@ describe('the other kinds', () => {
   });
 
   it('holds the models of a run to a list', async () => {
-    const step = (model?: string) => jsonLines([{ episode_id: 'e', action_type: 'llm_call', model }]);
+    const step = (model?: string) =>
+      jsonLines([{ episode_id: 'e', action_type: 'model_call', tool_name: model }]);
     const { options } = project({
       [OWN]: { rules: [{ kind: 'allowed_models', target: 'claude-*' }] },
       'a.jsonl': step('Claude-x'),
