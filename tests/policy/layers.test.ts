@@ -130,7 +130,7 @@ describe('extends', () => {
     await keygen({ cwd, env, file: 'key' });
     await certify({ ...options, key: 'key' });
     write('a.yaml', { rules: [noEffect] });
-    const trusted = { ...options, pub: ['key.pub'] };
+    const trusted = { ...options, publicKeys: ['key.pub'] };
     const same = await verify(trusted);
     expect(same.passed).toBe(true);
     expect(same.findings).toMatchObject([{ rule: 'forbidden_effect', severity: 'info' }]);

@@ -193,6 +193,7 @@ function gitCommand(call: Invocation, args: Arguments): boolean {
       break;
     case 'checkout':
     case 'restore':
+      if (args.has('-S --staged') && !args.has('-W --worktree')) break;
       // A lone operand of checkout is more likely a branch.
       for (const path of args.operands.slice(verb === 'restore' || call.args[1] === '--' ? 1 : 2))
         notePath(call.shell, 'edit', path);
