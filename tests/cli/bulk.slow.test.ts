@@ -26,7 +26,7 @@ const PRIVATE = 'private words ';
 function turn(sessionId: string, number: number, more: object = {}) {
   const envelope = { sessionId, isSidechain: false, timestamp: '2026-01-01T00:00:00Z', ...more };
   const id = `toolu_01${sessionId}AbCdEfGhIjKlMnOpQrSt${number}`;
-  const call = { type: 'tool_use', id, name: 'Read', input: {} };
+  const call = { type: 'tool_use', id, name: 'Read', input: { file_path: `${sessionId}.md` } };
   const result = { type: 'tool_result', tool_use_id: id, content: PRIVATE.repeat(100_000) };
   return jsonLines([
     { type: 'assistant', ...envelope, uuid: `a${id}`, message: { id: `msg_${id}`, content: [call] } },
@@ -69,6 +69,27 @@ it('gives the same result on threads and from the cache, and works again only on
   expect(changed.graph.nodes[0].id).toBe('agent:Explore');
   // For each of the two: its summary, its events, and its family's listing, synopsis and health. One more if midnight has passed.
   expect(written().filter((time, at) => time !== before[at]).length).toBeOneOf([10, 11]);
+});
+
+it("reads the logs anew for a policy's changed patterns, and keeps the plain reading", async () => {
+  const { cwd, entries, scanned } = manyLogs();
+  await scanned();
+  const plain = entries();
+  const written = () => plain.map((path) => statSync(path).mtimeMs);
+  const before = written();
+  for (const [glob, calls] of [
+    ['s1.md', 1],
+    ['s2*.md', 11],
+    ['s2*.md', 11],
+  ]) {
+    writeFileSync(
+      join(cwd, 'p.json'),
+      JSON.stringify({ rules: [{ kind: 'forbidden_tool', target: `Read(${glob})` }] }),
+    );
+    const { stdout } = await cli(['policy', 'check', 'logs', '--policy', 'p.json', '-f', 'json'], { cwd });
+    expect(JSON.parse(stdout).calls.denied).toBe(calls);
+  }
+  expect(written()).toEqual(before);
 });
 
 it('changes a run whose own file is unchanged when the owner of its history comes or goes', async () => {
