@@ -63,6 +63,8 @@ export interface ClientUse {
 
 /** The hook lies in a layer above the store, so a sync is handed this. */
 export interface HookSource {
+  /** Where its files lie. */
+  folder: string;
   decisions(): Decision[];
   states(uses: readonly ClientUse[]): Promise<HookState[]>;
 }

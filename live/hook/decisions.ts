@@ -1,6 +1,6 @@
 /** Reads the hook's log. A line's `message` is left behind, so that only names go any further. */
 
-import { asArray, asObject, asString, asTime, parseJson } from '../../parsers/read/json.js';
+import { asArray, asObject, asString, parseJson } from '../../parsers/read/json.js';
 import { nodeKind, nodeName } from '../../src/graph/nodes.js';
 import type { Machine } from '../../src/system/machine.js';
 import { readLog } from '../../src/system/state-file.js';
@@ -14,8 +14,11 @@ export function readDecisions(machine: Machine): Decision[] {
   const repeats = new Map<string, number>();
   return readLog(logPath(machine)).flatMap((line) => {
     const entry = asObject(parseJson(line));
-    const [time, decision] = [asTime(entry.time), DECISIONS.find((each) => each === entry.decision)];
-    if (time === null || !decision) return [];
+    const [time, decision] = [
+      Date.parse(asString(entry.time) ?? ''),
+      DECISIONS.find((each) => each === entry.decision),
+    ];
+    if (!(time >= 0) || !decision) return [];
     // Parallel calls can break one rule in one millisecond.
     const repeat = repeats.get(line) ?? 0;
     repeats.set(line, repeat + 1);

@@ -24,6 +24,7 @@ import { type HookFlags, wordsOf } from './flags.js';
 import { lastRuns } from './last-run.js';
 import { type Obstacle, obstacleTo } from './obstacles.js';
 import { loadRules, projectsWithPolicy } from './rules.js';
+import { hookFolder } from './run-file.js';
 import { CLIENT_NAMES, type ClientName, SCOPES, type Scope, SETUPS } from './setups.js';
 
 export interface EntryStatus {
@@ -83,6 +84,7 @@ export async function hookStatus(
 
 export function hookSource(machine: Machine, program: string): HookSource {
   return {
+    folder: hookFolder(machine),
     decisions: () => readDecisions(machine),
     states: (uses) => machineStates({ machine, program, ran: lastRuns(machine) }, uses),
   };

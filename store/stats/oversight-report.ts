@@ -117,9 +117,10 @@ function machinesVerdict(machines: MachineStatus[], label: (id: string) => strin
       ? ''
       : `${figure(found.length)} of ${figure(machines.length)}: ${listed(found, NAMED)}`;
   };
+  const none = machines.some(({ reported }) => reported === null) ? 'none that has reported' : 'none';
   return fields([
-    ['Not enforcing', named(({ enforcing }) => enforcing === false) || 'no machine'],
-    ['Old policy', named(({ oldPolicy }) => oldPolicy === true) || 'no machine'],
+    ['Not enforcing', named(({ enforcing }) => enforcing === false) || none],
+    ['Old policy', named(({ oldPolicy }) => oldPolicy === true) || none],
     ['Not reported', named(({ reported }) => reported === null)],
   ]);
 }

@@ -3,7 +3,14 @@
 import { isInside } from '../../src/system/machine.js';
 import { isInProject, type Project } from '../../src/system/project.js';
 import { counted } from '../../src/trace/wording.js';
-import { type ClientUse, type HookSource, storedDecisions, storedStates } from '../hooks.js';
+import {
+  type ClientUse,
+  type Decision,
+  type HookSource,
+  type HookState,
+  storedDecisions,
+  storedStates,
+} from '../hooks.js';
 import { changeSetting, type Store } from '../store.js';
 import { Forgotten } from './forgotten.js';
 
@@ -16,23 +23,32 @@ export interface HooksSynced {
   hooks: { enforcing: number; total: number };
 }
 
-/** Decisions add up, and the standing is replaced. */
-export async function syncHooks(store: Store, source: HookSource): Promise<HooksSynced> {
-  const forgotten = new Forgotten(store);
+/** Decisions add up, and the standing is replaced. If the hook's files cannot be read, both stay as they were. */
+export async function syncHooks(
+  store: Store,
+  source: HookSource,
+  onFault: (path: string, error: unknown) => void,
+): Promise<HooksSynced | null> {
   const now = Date.now();
-  const added = source
-    .decisions()
-    .filter(({ id, run }) => !forgotten.hasRecord(id) && !forgotten.hasSession(run))
-    .filter(({ id }) => !store.get('SELECT 1 FROM decision WHERE id = ?', id));
-  for (const decision of added) store.insert('decision', { ...decision });
-
   const uses = store.all<ClientUse>(
     `SELECT client, project AS folder, max(coalesce(start, 0)) AS started FROM run
      WHERE calls > 0 AND project IS NOT NULL AND "end" > ? GROUP BY client, project`,
     now - RECENT_MS,
   );
+  let found: [Decision[], HookState[]];
+  try {
+    found = [source.decisions(), await source.states(uses)];
+  } catch (error) {
+    onFault(source.folder, error);
+    return null;
+  }
+  const forgotten = new Forgotten(store);
+  const added = found[0]
+    .filter(({ id, run }) => !forgotten.hasRecord(id) && !forgotten.hasSession(run))
+    .filter(({ id }) => !store.get('SELECT 1 FROM decision WHERE id = ?', id));
+  for (const decision of added) store.insert('decision', { ...decision });
   // A forgotten project comes back once its hook runs again, or a new run of it is stored.
-  const states = (await source.states(uses)).filter(
+  const states = found[1].filter(
     ({ client, project, lastRan }) =>
       !forgotten.hasRecord(client, project, lastRan) ||
       uses.some(({ folder }) => project !== null && isInside(project, folder)),

@@ -72,7 +72,7 @@ export async function syncStore(
       files,
       ...(forgotten > 0 && { forgotten }),
       runs: { ...runs, total },
-      ...(request.hook && (await syncHooks(store, request.hook))),
+      ...(request.hook && (await syncHooks(store, request.hook, onFault))),
       rebuilt,
       failed: [...faults.values()],
     };

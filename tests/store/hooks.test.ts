@@ -1,4 +1,4 @@
-import { appendFileSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { appendFileSync, mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import type { HookState } from '../../store/hooks.js';
@@ -55,6 +55,13 @@ describe("the hook's decisions in the store", () => {
       ['denied', 'no-destroy', 'Bash', 'session', user.cwd, 3],
     ]);
     expect(readFileSync(user.database).includes('PLANTED')).toBe(false);
+  });
+
+  it('do not keep the runs out of the store when the log cannot be read', async () => {
+    const user = await guardedUser();
+    user.work(1);
+    mkdirSync(user.log);
+    expect(await user.sync()).toMatchObject({ runs: { added: 1 }, failed: [{ file: `~/${HOOK_FOLDER}` }] });
   });
 
   it('are read from the log of release 0.1.0', async () => {
