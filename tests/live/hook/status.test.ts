@@ -85,6 +85,26 @@ describe('hook status', () => {
     expect(digests.map((digest) => digest === digests[0])).toEqual([true, true, false]);
   });
 
+  it.each([
+    ['an extended', 'extends: [~/base.yaml]', 'base.yaml'],
+    ["the user's", null, '.config/agent-certify/policy.yaml'],
+  ])('follows an edit of %s policy from the next call, as the hook does', async (_, own, path) => {
+    const user = project();
+    if (own) user.put(POLICY, own);
+    else rmSync(join(user.cwd, POLICY));
+    const atHome = hookUser({ cwd: user.home, home: user.home });
+    atHome.put(path, RULES);
+    await user.install('--enforce');
+    const digest = async () => (await user.status()).entries[0]?.policy?.digest;
+    const before = await digest();
+    expect(await user.call('npm publish')).toContain('"ask"');
+    atHome.put(path, RULES.replace('ask', 'deny'));
+    expect(await user.call('npm publish')).toContain('"deny"');
+    expect(await digest()).not.toBe(before);
+    atHome.put(path, 'rules: 7');
+    expect(await user.call('ls')).toContain('the hook failed, so this call needs your approval');
+  });
+
   type User = ReturnType<typeof project>;
   it.each<[string, string, (user: User) => unknown]>([
     [
