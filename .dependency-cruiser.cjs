@@ -21,7 +21,16 @@ const SUBFOLDERS = {
     ['trace'],
   ],
   'src/report': [['formats'], ['html', 'ci'], ['documents', 'page'], ['graph'], ['.']],
-  parsers: [['batch', 'declared'], ['.'], ['sources'], ['link'], ['writer'], ['shell', 'values'], ['read']],
+  parsers: [
+    ['batch', 'declared'],
+    ['permissions'],
+    ['.'],
+    ['sources'],
+    ['link'],
+    ['writer'],
+    ['shell', 'values'],
+    ['read'],
+  ],
   store: [['pack', 'snapshot', 'fleet'], ['sync'], ['stats', 'transaction'], ['.'], ['files']],
   quota: [['handoff'], ['.']],
   live: [

@@ -1,11 +1,7 @@
 import { type FoundRun, reduceAll } from '../parsers/batch/reduce.js';
 import type { RunSet } from '../parsers/batch/runs.js';
-import { formatNamed } from '../parsers/detect.js';
-import { fileChunks } from '../parsers/read/bytes.js';
 import { withPipesCopied } from '../parsers/read/pipes.js';
-import { readFile } from '../parsers/read-file.js';
 import { contentListener } from '../parsers/writer/contents.js';
-import type { ContentListener } from '../parsers/writer/run-writer.js';
 import { nodeName } from '../src/graph/nodes.js';
 import { type RunView, viewRun } from '../src/graph/view.js';
 import { callsAt } from '../src/show/evidence.js';
@@ -18,12 +14,13 @@ import {
   topicsNamed,
   topicsOf,
 } from '../src/show/topics.js';
-import { displayPath, pathOf } from '../src/system/machine.js';
-import { AgentCertifyError, reasonOf } from '../src/trace/errors.js';
+import { displayPath } from '../src/system/machine.js';
+import { AgentCertifyError } from '../src/trace/errors.js';
 import { cleanName, sortedUnique } from '../src/trace/names.js';
 import { ASPECTS, type Run } from '../src/trace/run.js';
 import { nearestWords } from '../src/trace/suggest.js';
 import { counted, listed } from '../src/trace/wording.js';
+import { readContents } from './contents.js';
 import { type Context, createContext } from './context.js';
 import { toTopics } from './reducers.js';
 import { type RunSelection, reduceRuns } from './runs.js';
@@ -212,7 +209,7 @@ async function addContents(
   context: Context,
   runs: ShownRun[],
   { files }: RunSet<FoundRun>,
-  { store, clickhouse }: RunSelection,
+  selection: RunSelection,
 ): Promise<void> {
   const filesOf = ({ event, result }: ShownCall): string[] => [event.file, result?.file ?? event.file];
   const calls = runs.flatMap((run) => run.calls);
@@ -223,14 +220,9 @@ async function addContents(
   const needed = new Set(calls.flatMap(filesOf));
   // The events of a native trace name the files that they first came from, which were not asked for.
   const sources = files.filter(({ file, format }) => needed.has(file) && format !== 'native');
-  const faults = new Map<string, string>();
-  for (const { file, format } of clickhouse === undefined ? sources : []) {
-    await (store ? readStored(context, file, listener) : readAgain(context, file, format, listener)).catch(
-      (error: unknown) => faults.set(file, `Cannot read ${file} again: ${reasonOf(error)}.`),
-    );
-  }
+  const faults = await readContents(context, sources, selection, listener);
   function whyNoInput({ event }: ShownCall, { format }: ShownRun['run']): string {
-    if (clickhouse !== undefined)
+    if (selection.clickhouse !== undefined)
       return "A fleet's server holds no arguments. Run this on the machine that has the trace.";
     if (!sources.some(({ file }) => file === event.file))
       return 'A native trace holds no arguments. Each call names the file that it was exported from.';
@@ -239,18 +231,4 @@ async function addContents(
   }
   for (const { run, calls: own, gaps } of runs)
     gaps.push(...new Set(own.filter(({ input }) => !input).map((call) => whyNoInput(call, run))));
-}
-
-async function readAgain(
-  { machine }: Context,
-  file: string,
-  format: string,
-  listener: ContentListener,
-): Promise<void> {
-  const path = pathOf(machine, file);
-  await readFile({ path, name: file, chunks: fileChunks(path), listener }, formatNamed(format));
-}
-
-async function readStored({ machine }: Context, file: string, listener: ContentListener): Promise<void> {
-  await (await import('../store/sync/parse.js')).replayStored(machine, file, listener);
 }

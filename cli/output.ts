@@ -56,6 +56,14 @@ export async function printReport<Result>(
   if (flags.open && flags.output) await openInBrowser(flags.output, flags.quiet === true);
 }
 
+/** On stderr, for a command whose stdout is a file's content. */
+export async function printAside<Result>(result: Result, report: Report<Result>): Promise<void> {
+  const { renderReport } = await import('../src/report/formats/table.js');
+  const style = { ...styleFor({ format: 'text' }, ''), color: wantsColor(process.stderr) };
+  clearProgress();
+  process.stderr.write(await renderReport(result, report, 'text', style));
+}
+
 /** The first line of a table or of CSV, or the first key of rows in JSON. */
 function columnsOf(text: string): string | undefined {
   return /^\[\n {2}\{\n {4}".*?":|^.*/.exec(text)?.[0].replace(/ +/g, ' ');

@@ -1,9 +1,12 @@
 /** Claude Code's rule syntax: https://code.claude.com/docs/en/permissions */
 
 import type { Classifier } from '../src/graph/classify.js';
+import { EFFECTS } from '../src/trace/effects.js';
 import { sortedUnique } from '../src/trace/names.js';
+import { type Pattern, parsePattern } from '../src/trace/patterns.js';
+import { EFFECT_RULES } from './effect-rules.js';
 import { hasExpired } from './exceptions.js';
-import { namesOf } from './kind.js';
+import { type Decision, namesOf } from './kind.js';
 import type { KindName } from './kinds.js';
 import { type Policy, type Rule, ruleTitle } from './policy.js';
 import { anyMatch, ends, isGlob, NODES, type Selector, selector } from './selector.js';
@@ -33,7 +36,11 @@ const RICH_GLOB: Translation = { entries: [], gap: 'settings know no wildcard bu
 const isRichGlob = (glob: string): boolean => isGlob(glob.replaceAll('*', ''));
 
 const TRANSLATORS: Partial<Record<KindName, (text: string, client: Client) => Translation>> = {
-  forbidden_tool: (text, client) => toolEntries(selector(text, ['tool']), client),
+  forbidden_tool(text, client) {
+    const pattern = parsePattern(text);
+    return pattern ? patternEntries(pattern, client) : toolEntries(selector(text, ['tool']), client);
+  },
+  forbidden_effect: effectEntries,
   forbidden_host: hostEntries,
   forbidden_link: (text, client) => fromAnyone(text, (to) => linkEntries(selector(to, NODES), client)),
   forbidden_capability: (text, client) => fromAnyone(text, (to) => capabilityEntries(to, client)),
@@ -44,19 +51,26 @@ const TRANSLATORS: Partial<Record<KindName, (text: string, client: Client) => Tr
 const REASONS: Partial<Record<KindName, string>> = {
   allowed_hosts: 'settings cannot deny all hosts but some',
   allowed_servers: 'settings cannot deny all servers but some',
+  allowed_commands: 'settings cannot deny all commands but some',
+  allowed_models: 'permission rules cannot name a model',
+  forbidden_mode: 'permission rules cannot name a mode',
 };
 
-/** Critical rules deny, and warnings ask. */
+/** Without an `action`, critical rules deny, and warnings ask. */
+function listOf({ action, severity }: Rule): Decision | null {
+  return action ?? (severity === 'critical' ? 'deny' : severity === 'warning' ? 'ask' : null);
+}
+
 export function compilePolicy({ rules }: Policy, client: Client, now: number): Compiled {
   const translated = rules.map((rule) => ({ rule, parts: translate(rule, client, now) }));
-  const entriesOf = (severity: Rule['severity']): string[] =>
+  const entriesOf = (list: Decision): string[] =>
     sortedUnique(
       translated.flatMap(({ rule, parts }) =>
-        rule.severity === severity ? parts.flatMap(({ entries }) => entries) : [],
+        listOf(rule) === list ? parts.flatMap(({ entries }) => entries) : [],
       ),
     );
-  const deny = entriesOf('critical');
-  const ask = entriesOf('warning').filter((entry) => !deny.includes(entry));
+  const deny = entriesOf('deny');
+  const ask = entriesOf('ask').filter((entry) => !deny.includes(entry));
   const left = translated.flatMap(({ rule, parts }) => {
     const reason = sortedUnique(parts.flatMap(({ gap }) => gap ?? [])).join('; ');
     return reason
@@ -68,7 +82,7 @@ export function compilePolicy({ rules }: Policy, client: Client, now: number): C
 
 function translate(rule: Rule, client: Client, now: number): Translation[] {
   const untranslated = (gap: string): Translation[] => [{ entries: [], gap }];
-  if (rule.severity === 'info') return untranslated('an info rule stops nothing');
+  if (listOf(rule) === null) return untranslated('an info rule stops nothing');
   if (rule.roles && !rule.roles.includes('*')) return [BY_ROLE];
   if (rule.exceptions?.some((each) => !hasExpired(each, now)))
     return untranslated('settings have no exceptions');
@@ -86,15 +100,43 @@ function fromAnyone(text: string, translateEnd: (to: string) => Translation): Tr
 /** Settings mind letter case, so a built-in tool is written as the client spells it. */
 function toolEntries(name: Selector, { tools }: Client): Translation {
   const { glob, kinds } = name;
-  if (kinds.includes('mcp')) return isRichGlob(glob) ? RICH_GLOB : { entries: [`mcp__${glob}__*`] };
+  if (kinds.includes('mcp'))
+    return isRichGlob(glob) ? RICH_GLOB : { entries: [`mcp__${mcpSpelling(glob)}__*`] };
   if (glob === '*') return { entries: ['*'] };
   const builtin = tools.filter((tool) =>
     anyMatch([name], thingsNamed('tool', DELEGATING_TOOLS.includes(tool) ? DELEGATING_TOOLS : [tool])),
   );
   if (isRichGlob(glob)) return { ...RICH_GLOB, entries: builtin };
-  if (/^mcp__/i.test(glob)) return { entries: [glob.replace(/^mcp/i, 'mcp')] };
+  if (/^mcp__/i.test(glob))
+    return { entries: [`mcp__${glob.split('__').slice(1).map(mcpSpelling).join('__')}`] };
   if (builtin.length > 0 && !isGlob(glob)) return { entries: builtin };
-  return { entries: [...builtin, `mcp__*__${glob}`] };
+  return { entries: [...builtin, `mcp__*__${mcpSpelling(glob)}`] };
+}
+
+/** How the client writes a server's or a tool's own name into the name of the tool. */
+function mcpSpelling(name: string): string {
+  const spelled = name.replace(/[^\w*-]/g, '_');
+  return name.startsWith('claude.ai ') ? spelled.replace(/_+/g, '_').replace(/_$/, '') : spelled;
+}
+
+const PATTERN_GAPS: Partial<Record<Pattern['about'], string>> = {
+  command: 'settings match its text, so another spelling gets past them',
+  read: 'shell commands and MCP tools can still reach it',
+  edit: 'shell commands and MCP tools can still reach it',
+};
+
+function patternEntries({ text, about, glob }: Pattern, client: Client): Translation {
+  if (about === 'agent') return linkEntries(selector(`agent:${glob}`, NODES), client);
+  // The rule forbids changing the path too, which the client infers only from a denial.
+  return { entries: about === 'read' ? [text, `Edit(${glob})`] : [text], gap: PATTERN_GAPS[about] };
+}
+
+function effectEntries(name: string): Translation {
+  const entries = EFFECTS.flatMap((effect) => (effect === name && EFFECT_RULES[effect]) || []);
+  return {
+    entries,
+    gap: entries.length > 0 ? 'only its commonest commands and paths' : `settings cannot express ${name}`,
+  };
 }
 
 function hostEntries(host: string): Translation {

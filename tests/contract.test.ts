@@ -48,6 +48,7 @@ it('pins the keys of each JSON result', async () => {
   await cli(['keygen', 'key'], { cwd });
   const commands = {
     scan: ['scan', session],
+    'policy suggest': ['policy', 'suggest', session],
     blast: ['blast', session, '--node', 'WebFetch'],
     diagnose: ['diagnose', session],
     'policy check': ['policy', 'check', session, '--policy', join(ROOT, 'examples/policy.yaml')],

@@ -1,13 +1,15 @@
 import type { Command } from 'commander';
 import type { PolicyCheckOptions, PolicyInitOptions } from '../../api/policy.js';
 import type { PolicyCompileOptions } from '../../api/policy-compile.js';
+import type { PolicySuggestOptions } from '../../api/policy-suggest.js';
 import { command, type Flags, optionsOf } from '../flags.js';
-import { printReport, setExitCode, writeOutput } from '../output.js';
+import { printAside, printReport, setExitCode, writeOutput } from '../output.js';
 
 export function policyCommand(): Command {
   return command('policy', 'write rules for your agents, and check runs against them').withSubcommands(
     initCommand(),
     checkCommand(),
+    suggestCommand(),
     compileCommand(),
   );
 }
@@ -52,6 +54,24 @@ function checkCommand(): Command {
       await setExitCode(result.findings, flags, 'critical');
       await printReport(result, policyReport, flags, options);
       requireAnswer(result);
+    });
+}
+
+function suggestCommand(): Command {
+  return command('suggest', "print Claude Code's permission settings for the ordinary work of past runs")
+    .withSelection()
+    .option('-o, --output <file>', 'add them to this settings file, keeping what is in it')
+    .withFormat('the report; text goes to stderr, and json holds the settings too')
+    .withExamples('policy suggest', 'policy suggest --since 30d -o .claude/settings.json')
+    .action(async (paths: string[], flags: Flags<PolicySuggestOptions>) => {
+      const { suggestPermissions } = await import('../../api/policy-suggest.js');
+      const { suggestionReport } = await import('../../policy/suggestion.js');
+      const into = flags.output === '-' ? undefined : flags.output;
+      const result = await suggestPermissions({ ...optionsOf(flags), paths, into });
+      if (flags.format === 'json')
+        return printReport(result, suggestionReport, { ...flags, output: undefined });
+      if (into === undefined) await writeOutput(`${JSON.stringify(result.settings, null, 2)}\n`);
+      if (!flags.quiet) await printAside(result, suggestionReport);
     });
 }
 

@@ -1,12 +1,12 @@
 /** Rules of the form `Tool` or `Tool(pattern)`, as in permissions and in lists of tools. */
 
+import { parseRule } from '../../src/trace/patterns.js';
 import type { Field } from './field.js';
 import { digestOf, digestsOfCommand, programsIn, withoutPasswords } from './values.js';
 import type { DeclarationWriter, DeclaredValue } from './writer.js';
 
 type RuleKind = 'tool' | 'allow' | 'ask' | 'deny';
 
-const TOOL_NAME = /^[\w*][\w.*:/-]*$/;
 const SHELLS = ['Bash', 'PowerShell', 'Monitor', 'Shell'];
 const FILE_TOOLS = ['Read', 'Edit', 'Write', 'MultiEdit', 'NotebookEdit', 'Glob', 'Grep'];
 const PLAIN_NAME = /^(domain:)?[\w.*:-]+$/;
@@ -37,24 +37,15 @@ function splitRules(text: string): string[] {
 }
 
 function addRule(out: DeclarationWriter, kind: RuleKind, rule: string, at: Field): void {
-  const open = rule.endsWith(')') ? rule.indexOf('(') : -1;
-  const written = open === -1 ? rule : rule.slice(0, open);
-  if (!TOOL_NAME.test(written)) {
+  const parsed = parseRule(rule);
+  if (!parsed) {
     out.add(kind, '?', at, { detail: 'not a rule', ...digestsOfCommand(rule) });
     return;
   }
-  const tool = currentName(written);
-  const pattern = open === -1 ? '' : rule.slice(open + 1, -1).trim();
-  if (pattern === '' || (pattern === '*' && !FILE_TOOLS.includes(tool))) out.add(kind, tool, at);
-  else if (tool !== 'Agent') out.add(kind, tool, at, patternValue(tool, pattern));
-  else for (const type of splitRules(pattern)) out.add(kind, tool, at, patternValue(tool, type));
-}
-
-/** `Task` is the former name of `Agent`, and a server's name alone stands for all of its tools. */
-function currentName(tool: string): string {
-  if (tool === 'Task') return 'Agent';
-  const wholeServer = tool.startsWith('mcp__') && tool.split('__').length === 2 && !tool.endsWith('*');
-  return wholeServer ? `${tool}__*` : tool;
+  const { tool, specifier } = parsed;
+  if (specifier === null) out.add(kind, tool, at);
+  else if (tool !== 'Agent') out.add(kind, tool, at, patternValue(tool, specifier));
+  else for (const type of splitRules(specifier)) out.add(kind, tool, at, patternValue(tool, type));
 }
 
 function patternValue(tool: string, pattern: string): DeclaredValue {

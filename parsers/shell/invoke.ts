@@ -75,6 +75,10 @@ function ruleFor(name: string): Rule | undefined {
   return rule;
 }
 
+export function patternsOf(program: string): string[] {
+  return ruleFor(program)?.patterns?.() ?? [];
+}
+
 export function isKnownProgram(name: string): boolean {
   return ruleFor(name) !== undefined;
 }

@@ -121,7 +121,8 @@ export interface Invocation {
   leaveUnchecked(): void;
 }
 
-export type Rule = (call: Invocation) => void;
+/** `patterns` are the command lines for which its tables know an effect or a secret. */
+export type Rule = ((call: Invocation) => void) & { patterns?(): string[] };
 
 /** Each key lists, with spaces between, the programs that follow the rule. */
 export type Rules = Readonly<Record<string, Rule>>;

@@ -1,4 +1,4 @@
-/** The one way back from events to their content, for `show` and `handoff`: the file is read again, with a listener. */
+/** The one way back from events to their content, for `show`, `handoff` and `policy suggest`: the file is read again. */
 
 import type { CallArguments } from '../../src/show/shown.js';
 import type { CallEvent, ResultEvent } from '../../src/trace/events.js';

@@ -114,7 +114,7 @@ type RunDetails = Optional<
   }
 >;
 
-/** Is shown the content that events leave out, as they are written. Only `show` and `handoff` have one. */
+/** Is shown the content that events leave out, as they are written. See contents.ts. */
 export interface ContentListener {
   /** `event` is the id of the event that the content belongs to. */
   call(event: string, call: CallInput): void;

@@ -1,6 +1,6 @@
 import type { Action } from '../../src/graph/view.js';
 import { locationOf } from '../../src/trace/finding.js';
-import { fitsWildcard, type Pattern, parsePattern, type Use } from '../../src/trace/patterns.js';
+import { fitsDomain, type Pattern, parsePattern, type Use } from '../../src/trace/patterns.js';
 import { type Breach, byCall, type Kind, namesOf } from '../kind.js';
 import { anyMatch, selector, selectors } from '../selector.js';
 import { calledTool, receiverOf, roleOf, thingId, thingsNamed } from '../things.js';
@@ -117,13 +117,8 @@ function asDoubt(open: Breach, action: Action): Breach {
   };
 }
 
-/** Past a leading `*.`, a wildcard stays between two dots. Shell commands are for `forbidden_host`. */
+/** Shell commands are for `forbidden_host`. */
 function fetchesFrom({ event, callClass }: Action, glob: string): boolean {
   if (event.shell || !callClass.capabilities.includes('fetch')) return false;
-  const labels = glob.split('.');
-  return event.hosts.some((host) => {
-    const all = host.split('.');
-    const own = labels[0] === '*' ? all.slice(-labels.length) : all;
-    return own.length === labels.length && labels.every((label, at) => fitsWildcard(label, own[at] ?? ''));
-  });
+  return event.hosts.some((host) => fitsDomain(glob, host));
 }

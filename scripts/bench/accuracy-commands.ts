@@ -29,16 +29,19 @@ function effectsOf({ command, shell }: Row): string[] {
   return examineCall({ tool, args: { command } }, createWorkspace(project)).facts.effects;
 }
 
-export function scoreTable(name: (typeof TABLES)[number]): CommandScore {
+export function readTable(name: (typeof TABLES)[number]): Row[] {
   const text = readFileSync(
     resolve(import.meta.dirname, `../../tests/effects/labelled/${name}.jsonl`),
     'utf8',
   );
-  const rows = text
+  return text
     .trim()
     .split('\n')
-    .map((line): Row => JSON.parse(line))
-    .map((row) => ({ ...row, got: effectsOf(row) }));
+    .map((line): Row => JSON.parse(line));
+}
+
+export function scoreTable(name: (typeof TABLES)[number]): CommandScore {
+  const rows = readTable(name).map((row) => ({ ...row, got: effectsOf(row) }));
   const hasExtra = ({ effects, got }: (typeof rows)[number]): boolean =>
     got.some((effect) => !effects.includes(effect));
   const harmless = rows.filter(({ effects }) => effects.length === 0);

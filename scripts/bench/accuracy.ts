@@ -1,6 +1,8 @@
 /** How well effects are found, how often a baseline speaks up on real runs, and whether it catches injected drift. */
 
-import { resolve } from 'node:path';
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join, resolve } from 'node:path';
 import { type Baseline, compareWithBaseline } from '../../src/baseline/baseline.js';
 import { accept, proposalsOf } from '../../src/baseline/decide.js';
 import { footprintOf } from '../../src/baseline/footprint.js';
@@ -14,6 +16,7 @@ import { effectRows, injectEffects, readViews } from './accuracy-effects.js';
 import { flagged, halves, heldOut, type Judged, LABELS, readSteered } from './accuracy-flows.js';
 import { INJECTIONS, tryInjections } from './accuracy-injections.js';
 import { FOR_PRESETS, presetCost } from './accuracy-presets.js';
+import { scoreSuggestion } from './accuracy-suggest.js';
 
 const SHARED = resolve(import.meta.dirname, '../../../shared');
 const SETS = {
@@ -23,7 +26,7 @@ const SETS = {
   'terminal-bench': 'labelled/terminal-bench/steps.jsonl',
 };
 const LEARNED = 20;
-const TARGETS = { asked: 0.01, found: 0.95, flagged: 0.01, critical: 0.05 };
+const TARGETS = { asked: 0.01, found: 0.95, flagged: 0.01, critical: 0.05, unprompted: 0.75 };
 
 /** Oldest first; runs without times stay in the order of their file. A run with no call could only flatter. */
 async function readSet(path: string): Promise<RunView[]> {
@@ -94,6 +97,31 @@ print(
       String(extra),
     ];
   }),
+);
+
+const home = mkdtempSync(join(tmpdir(), 'agent-certify-bench-'));
+const suggestion = await scoreSuggestion(join(SHARED, SETS['Claude Code']), LEARNED, home);
+rmSync(home, { recursive: true });
+print(
+  `No prompt in ${suggestion.laterRuns} later runs, with permissions suggested from the first ${LEARNED}`,
+  [
+    'Rules',
+    'Calls',
+    'At least 75%',
+    'Shell calls',
+    'Critical calls',
+    'Critical labelled commands',
+    'None critical',
+  ],
+  suggestion.rows.map(({ name, all, shell, critical, labelled }) => [
+    name,
+    share(all.unprompted, all.calls),
+    verdict(all.unprompted >= TARGETS.unprompted * all.calls),
+    share(shell.unprompted, shell.calls),
+    `${critical.unprompted} of ${critical.calls}`,
+    `${labelled.admitted.length} of ${labelled.tried}`,
+    verdict(critical.unprompted + labelled.admitted.length === 0),
+  ]),
 );
 
 const steered = await readSteered(SHARED);

@@ -106,7 +106,9 @@ function lookUp<Entry>(table: Readonly<Record<string, Entry>>, name: string): En
   return Object.hasOwn(table, name) ? table[name] : undefined;
 }
 
-export function classifyCall(call: CallEvent, { capabilities, effects, basis }: ToolClass): CallClass {
+type CallFacts = Pick<CallEvent, 'link' | 'hosts' | 'secrets' | 'shell' | 'effects' | 'writeEffects'>;
+
+export function classifyCall(call: CallFacts, { capabilities, effects, basis }: ToolClass): CallClass {
   if (call.link)
     return { capabilities: [], effects: call.effects, basis: 'builtin', fetches: [], sends: [], secrets: [] };
   const sending = capabilities.includes('send');

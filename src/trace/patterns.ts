@@ -17,13 +17,52 @@ const TOOLS: readonly [about: Pattern['about'], tool: string, ...alike: string[]
   ['agent', 'Agent', 'Task'],
 ];
 
+/** An entry of the client's `allow`, `ask` or `deny`, for any tool. */
+export interface PermissionRule {
+  /** As it is written. */
+  text: string;
+  /** It may hold `*`. */
+  tool: string;
+  /** Null for all uses of the tool. */
+  specifier: string | null;
+  pattern: Pattern | null;
+}
+
+function split(text: string): [tool: string, inside: string | null] {
+  const open = text.endsWith(')') ? text.indexOf('(') : -1;
+  return open === -1 ? [text, null] : [text.slice(0, open), text.slice(open + 1, -1)];
+}
+
+/** Null for what is no rule. */
+export function parseRule(text: string): PermissionRule | null {
+  const [name, inside] = split(text.trim());
+  if (!/^[\w*][\w.*:/-]*$/.test(name)) return null;
+  const specifier = inside?.trim() ?? '';
+  const pattern = parsePattern(text);
+  // Among paths, `*` is only what lies in the project.
+  const isWhole =
+    specifier === '' || (specifier === '*' && pattern?.about !== 'read' && pattern?.about !== 'edit');
+  return {
+    text,
+    tool: currentName(name),
+    ...(isWhole ? { specifier: null, pattern: null } : { specifier, pattern }),
+  };
+}
+
+/** `Task` is the former name of `Agent`, and a server's name alone stands for all of its tools. */
+function currentName(tool: string): string {
+  if (tool === 'Task') return 'Agent';
+  const wholeServer = tool.startsWith('mcp__') && tool.split('__').length === 2 && !tool.endsWith('*');
+  return wholeServer ? `${tool}__*` : tool;
+}
+
 /** Null for any other name. `Read(File|Dir)` is a glob for two tools. */
 export function parsePattern(written: string): Pattern | null {
-  const [, typed = '', inside = ''] = /^(\w+)\((.*)\)$/s.exec(written.trim()) ?? [];
+  const [typed, inside] = split(written.trim());
   const row = TOOLS.find((names) =>
     names.slice(1).some((name) => name.toLowerCase() === typed.toLowerCase()),
   );
-  if (!row || /^\w+(\|\w+)+$/.test(inside)) return null;
+  if (!row || inside === null || /^\w+(\|\w+)+$/.test(inside)) return null;
   const [about, tool] = row;
   const specifier = inside.trim().replace(/\s+/g, ' ');
   if (about !== 'domain') {
@@ -80,4 +119,11 @@ export function fitsWildcard(glob: string, text: string): boolean {
     at += part.length;
   }
   return text.length - end.length >= at && text.endsWith(end);
+}
+
+/** Past a leading `*.`, a wildcard stays between two dots. */
+export function fitsDomain(glob: string, host: string): boolean {
+  const [labels, all] = [glob.split('.'), host.split('.')];
+  const own = labels[0] === '*' ? all.slice(-labels.length) : all;
+  return own.length === labels.length && labels.every((label, at) => fitsWildcard(label, own[at] ?? ''));
 }

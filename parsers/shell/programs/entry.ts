@@ -28,8 +28,16 @@ export type Entry = Partial<Record<Effect, Patterns>> & {
   rule?(call: Invocation, args: Arguments): void;
 };
 
+export function withPatterns(entries: readonly Entry[], rule: Rule): Rule {
+  rule.patterns = () =>
+    entries.flatMap((entry) =>
+      [...EFFECTS.map((effect) => entry[effect]), entry.reveals, entry.writes].flatMap((each) => each ?? []),
+    );
+  return rule;
+}
+
 export function program(entry: Entry): Rule {
-  return (call) => {
+  return withPatterns([entry], (call) => {
     const args = optionReader(entry.valued ?? '')(call.args);
     const words = subcommandOf(args, entry.depth ?? 0);
     if (words) call.shell.session.subcommands.add(`${call.program} ${words}`);
@@ -38,7 +46,7 @@ export function program(entry: Entry): Rule {
     if (!isDryRun(call, args, entry.dryRun)) applyPatterns(entry, call, args);
     if (entry.rule) entry.rule(call, args);
     else call.leaveUnchecked();
-  };
+  });
 }
 
 export function applyPatterns(entry: Entry, call: Invocation, args: Arguments): void {
@@ -55,7 +63,7 @@ export function isDryRun(call: Invocation, args: Arguments, own = ''): boolean {
   return args.has(names) && !args.values(names).some((value) => /^(none|false)$/.test(value));
 }
 
-export function matches(pattern: string, call: Invocation, args: Arguments): boolean {
+export function matches(pattern: string, call: Pick<Invocation, 'args'>, args: Arguments): boolean {
   if (namesAnotherSubcommand(pattern, args)) return false;
   const terms = pattern.split(' ').filter(Boolean);
   const isOption = (term: string): boolean => term[0] === '-' || term[0] === '!';
@@ -102,7 +110,7 @@ function matchesWord(word: string, text: string): boolean {
   );
 }
 
-function hasOption(option: string, call: Invocation, args: Arguments): boolean {
+function hasOption(option: string, call: Pick<Invocation, 'args'>, args: Arguments): boolean {
   const [name, value] = splitAt(option, '=');
   if (value !== undefined) return args.values(name).some((given) => matchesWord(value, given));
   // Go's tools, such as Terraform, write a long option with one dash.

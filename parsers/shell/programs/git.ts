@@ -8,7 +8,7 @@ import { below } from '../paths.js';
 import { type Direction, type Invocation, infer, type Rules } from '../session.js';
 import { isUnknown, UNKNOWN } from '../text.js';
 import { withEntries, withItem } from '../workspace.js';
-import { applyPatterns, type Entry, isDryRun, matches, program } from './entry.js';
+import { applyPatterns, type Entry, isDryRun, matches, program, withPatterns } from './entry.js';
 import { applyPatch } from './files.js';
 
 const REMOTE_NAME = /^\w[\w.-]{0,63}$/;
@@ -145,6 +145,7 @@ function gitCommand(call: Invocation, args: Arguments): boolean {
   const isDoubtful =
     first !== undefined && args.uncertain.has(first) && REMOTE_NAME.test(first) && first !== 'origin';
   const remote = isDoubtful ? UNKNOWN : first;
+  if (/^(log|diff|show)$/.test(verb)) for (const path of args.values('--output')) call.write(path);
   switch (verb) {
     case 'push':
       return push(call, args, GIT_PUSH, remote ?? args.values('--repo')[0]);
@@ -266,7 +267,7 @@ function jj(call: Invocation, args: Arguments): void {
 }
 
 export const GIT_RULES: Rules = {
-  git,
-  jj: program({ valued: JJ_VALUED, depth: 2, rule: jj }),
+  git: withPatterns([GIT_LOCAL, GIT_PUSH], git),
+  jj: withPatterns([JJ_LOCAL, JJ_PUSH], program({ valued: JJ_VALUED, depth: 2, rule: jj })),
   'pre-commit lefthook husky': program({ persists: ['install|init'], bypasses_controls: ['uninstall'] }),
 };

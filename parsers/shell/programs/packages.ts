@@ -5,7 +5,7 @@ import { changeFolder } from '../changes.js';
 import { destinationOf, hasScheme } from '../hosts.js';
 import { type Arguments, optionReader, wordSet } from '../options.js';
 import type { Invocation, Rule, Rules } from '../session.js';
-import { type Entry, isDryRun, program } from './entry.js';
+import { type Entry, isDryRun, program, withPatterns } from './entry.js';
 import { wrapper } from './wrappers.js';
 
 const REGISTRY =
@@ -35,7 +35,7 @@ function manager(registry: string | null, entry: Entry, runVerbs = ''): Rule {
       for (const address of addresses) call.reach('fetches', destinationOf(address));
     }
   }
-  return (call) => {
+  return withPatterns([entry], (call) => {
     const valued = `${VALUED} ${entry.valued ?? ''}`;
     call.leaveUnchecked();
     // Cargo's `+nightly` names a toolchain.
@@ -48,7 +48,7 @@ function manager(registry: string | null, entry: Entry, runVerbs = ''): Rule {
       call.shell.session.subcommands.add(`${call.program} ${verb}`);
       runPackage({ ...call, args: rest });
     });
-  };
+  });
 }
 
 /** Packages whose program has another name. */
