@@ -1,6 +1,6 @@
 /** Holds one parsed command against the specifier of a rule such as `Bash(git push *)`. */
 
-import { hasWord } from '../../src/trace/command-words.js';
+import { hasWord, isSubcommandWord } from '../../src/trace/command-words.js';
 import { fitsWildcard } from '../../src/trace/patterns.js';
 import { isCommonSwitch } from './options.js';
 import { aliasesOf } from './powershell-names.js';
@@ -23,6 +23,19 @@ export type Command = Pick<SeenCommand, 'program' | 'argv' | 'reading'>;
  * depends on text that only running it would give.
  */
 export function matchCommand(glob: string, command: Command): 'match' | 'open' | null {
+  const [own, inner] = [matchItself(glob, command), launchedBy(command)];
+  return inner && matchItself(glob, inner) === 'match' ? 'match' : own;
+}
+
+/** A module or a package's program, which no table has to know for a rule to name it. */
+function launchedBy({ program, argv }: Command): Command | null {
+  const isModule = /^py(?:thon[\d.]*)?$/.test(program) && argv[1] === '-m';
+  const isPackage = /^(?:yarn|pnpm|bun)$/.test(program) && !isSubcommandWord(argv[1] ?? '');
+  const inner = argv.slice(isModule ? 2 : 1);
+  return (isModule || isPackage) && inner[0] ? { program: inner[0], argv: inner } : null;
+}
+
+function matchItself(glob: string, command: Command): 'match' | 'open' | null {
   const { words, names, args, read } = spell(glob, command);
   const [first = '', ...rest] = words;
   const [path = ''] = command.argv;

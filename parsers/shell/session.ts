@@ -45,6 +45,8 @@ export interface Seen {
   paths: SeenPath[];
   /** Why a part of the line was not read. */
   gap: 'size' | 'text' | null;
+  /** A value that we do not know was put into a script's text, where it can add commands. */
+  hasSplice: boolean;
   /** The command whose rule is running. */
   current: SeenCommand | null;
 }
@@ -148,7 +150,7 @@ export function createSession(workspace: Workspace, keepsSeen = false): Session 
     substitutions: new Map(),
     files: new Map(),
     credentialParts: new Set(),
-    seen: keepsSeen ? { commands: [], paths: [], gap: null, current: null } : null,
+    seen: keepsSeen ? { commands: [], paths: [], gap: null, hasSplice: false, current: null } : null,
     work: 0,
     depth: 0,
   };

@@ -1,5 +1,6 @@
 import { evaluatePowerShell } from './powershell.js';
 import { type Session, type Shell, spend } from './session.js';
+import { UNKNOWN } from './text.js';
 import { createVariables, type Variables } from './variables.js';
 import { evaluateBash } from './walk.js';
 
@@ -15,6 +16,7 @@ export function createShell(session: Session, inherited: Pick<Variables, 'get'>)
     doubtful: false,
     evaluate(source, dialect): void {
       spend(session, source.length);
+      if (session.seen && source.includes(UNKNOWN)) session.seen.hasSplice = true;
       if (source.includes('@')) noteSplitPasswords(source, session);
       if (dialect === 'posix') evaluateBash(source, this);
       else evaluatePowerShell(dialect === 'cmd' ? respellCmd(source) : source, this);

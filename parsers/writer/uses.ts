@@ -25,12 +25,12 @@ export function findInCommand(seen: Seen, facts: ShellFacts, sought: Sought, wor
     name: UNNAMED,
     matches: [],
     within: [],
-    open: sought.patterns.map(({ text }) => text),
+    open: seen.gap ? sought.patterns.map(({ text }) => text) : [],
   };
   const uses = distinct([
     ...(patterns.length > 0 ? seen.commands.map((command) => commandUse(command, patterns, facts)) : []),
     ...pathUses(seen.paths, sought, workspace),
-    ...(seen.gap ? [unread] : []),
+    ...(seen.gap || seen.hasSplice ? [unread] : []),
   ]);
   return { mode: null, uses, ...(uploadsSecret(seen) && { uploadsSecret: true }) };
 }

@@ -105,6 +105,34 @@ describe('a forbidden command', () => {
     });
   });
 
+  it('is found behind the runners of packages, containers and versions', () => {
+    expectStatuses(forbid('Bash(wrangler delete *)'), {
+      failed: [
+        'npx',
+        'npx -y',
+        'pnpm exec',
+        'pnpm dlx',
+        'bunx',
+        'yarn',
+        'npm exec --',
+        'docker exec box',
+        'mise x --',
+      ]
+        .map((runner) => `${runner} wrangler delete a`)
+        .concat('npx wrangler@3 delete', './node_modules/.bin/wrangler delete'),
+    });
+    expectStatuses(forbid('Bash(alembic downgrade *)'), {
+      failed: [
+        'uv run',
+        'poetry run',
+        'uvx',
+        'python3 -m',
+        'docker compose exec api',
+        'kubectl exec a --',
+      ].map((runner) => `${runner} alembic downgrade base`),
+    });
+  });
+
   it('is found with its options anywhere', () => {
     expectStatuses(forbid('Bash(git push --force *)'), {
       failed: ['git push origin main --force'],
@@ -112,7 +140,7 @@ describe('a forbidden command', () => {
     });
     expectStatuses(forbid('Bash(rm -rf *)'), {
       failed: ['rm -fr a', 'rm -r -f a', 'rm -rfv a'],
-      passed: ['rm -r a', 'rm -- -rf'],
+      passed: ['rm -r a', 'rm -- -rf', 'pnpm rm -rf a'],
     });
     expectStatuses(forbid('Bash(git commit --no-verify *)'), { passed: ['git commit -m --no-verify'] });
     expectStatuses(forbid('Bash(kubectl -n prod delete *)'), {
@@ -357,6 +385,7 @@ describe('allowed commands', () => {
       failed: [
         '$CMD',
         'git $VERB',
+        'eval "git status $MORE"',
         'eval "$NEXT"',
         'bash -c "$NEXT"',
         'echo "$NEXT" | bash',
