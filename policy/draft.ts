@@ -33,7 +33,7 @@ export function draftPolicy(baseline: Baseline): string {
     '',
     '  # A baseline cannot tell whether its runs would pass these:',
     '  # - { kind: forbidden_flow, target: secret -> send }',
-    '  # - { kind: forbidden_flow, target: send, observed: { kind: address, carrier: prose, outside: true } }',
+    '  # - { kind: forbidden_flow, target: "* -> send", observed: { kind: address, carrier: prose, outside: true } }',
     '  # - { kind: max_depth, target: 1 }',
     '  # - { kind: max_tokens, target: 2M }',
     '',
