@@ -4,21 +4,21 @@ import { awaitsSecret } from '../../src/trace/credentials.js';
 import { isPlausibleProgram } from '../../src/trace/plausible.js';
 import { cause, contentOf, noteRead, noteRemoval, noteWrite, reveal } from './changes.js';
 import { hasWord, wordSet } from './options.js';
-import { AGENT_RULES } from './programs/agents.js';
-import { BUILTIN_RULES } from './programs/builtins.js';
-import { CLOUD_RULES } from './programs/cloud.js';
-import { CMDLET_RULES } from './programs/cmdlets.js';
-import { CONTAINER_RULES } from './programs/containers.js';
-import { DATABASE_RULES } from './programs/databases.js';
-import { FILE_RULES } from './programs/files.js';
-import { FORGE_RULES } from './programs/forges.js';
-import { GIT_RULES } from './programs/git.js';
-import { HTTP_RULES } from './programs/http.js';
-import { INTERPRETER_RULES } from './programs/interpreters.js';
-import { PACKAGE_RULES } from './programs/packages.js';
-import { REMOTE_RULES } from './programs/remote.js';
-import { SYSTEM_RULES } from './programs/system.js';
-import { WRAPPER_RULES } from './programs/wrappers.js';
+import { agentRules } from './programs/agents.js';
+import { builtinRules } from './programs/builtins.js';
+import { cloudRules } from './programs/cloud.js';
+import { cmdletRules } from './programs/cmdlets.js';
+import { containerRules } from './programs/containers.js';
+import { databaseRules } from './programs/databases.js';
+import { fileRules } from './programs/files.js';
+import { forgeRules } from './programs/forges.js';
+import { gitRules } from './programs/git.js';
+import { httpRules } from './programs/http.js';
+import { interpreterRules } from './programs/interpreters.js';
+import { packageRules } from './programs/packages.js';
+import { remoteRules } from './programs/remote.js';
+import { systemRules } from './programs/system.js';
+import { wrapperRules } from './programs/wrappers.js';
 import { ENVIRONMENT } from './secret-files.js';
 import {
   type Invocation,
@@ -27,30 +27,33 @@ import {
   noteReach,
   noteUnnamed,
   type Rule,
+  type Rules,
   type Session,
   type Shell,
   spend,
 } from './session.js';
 import { DOWNLOADED, derivedFrom, SECRET } from './text.js';
 
-const RULES = [
-  BUILTIN_RULES,
-  FILE_RULES,
-  WRAPPER_RULES,
-  INTERPRETER_RULES,
-  HTTP_RULES,
-  REMOTE_RULES,
-  GIT_RULES,
-  FORGE_RULES,
-  PACKAGE_RULES,
-  CONTAINER_RULES,
-  CLOUD_RULES,
-  DATABASE_RULES,
-  SYSTEM_RULES,
-  AGENT_RULES,
-  CMDLET_RULES,
+/** The commonest first. Each is built when a search first reaches it, which spares the hook most of them. */
+const TABLES = [
+  builtinRules,
+  fileRules,
+  gitRules,
+  packageRules,
+  wrapperRules,
+  interpreterRules,
+  httpRules,
+  remoteRules,
+  forgeRules,
+  containerRules,
+  cloudRules,
+  databaseRules,
+  systemRules,
+  agentRules,
+  cmdletRules,
 ];
 
+const builtTables: Rules[] = [];
 const foundRules = new Map<string, Rule>();
 
 /** Tried first, because the full pattern takes a millisecond to compile, and the hook would pay it at every call. */
@@ -68,8 +71,11 @@ const INSTALLED = /[\\/](s?bin|\.bin|system32)[\\/][^\\/]+$|\.exe$/i;
 
 function ruleFor(name: string): Rule | undefined {
   let rule = foundRules.get(name);
-  if (rule) return rule;
-  for (const rules of RULES) for (const names in rules) if (hasWord(names, name)) rule = rules[names];
+  for (let at = 0; !rule && at < TABLES.length; at++) {
+    const rules = builtTables[at] ?? TABLES[at]?.() ?? {};
+    builtTables[at] = rules;
+    for (const names in rules) if (hasWord(names, name)) rule = rules[names];
+  }
   if (rule) foundRules.set(name, rule);
   return rule;
 }

@@ -13,7 +13,7 @@ const CLIENT: Entry = {
   ],
 };
 
-export const AGENT_RULES: Rules = {
+export const agentRules = (): Rules => ({
   claude: program({
     ...CLIENT,
     bypasses_controls: ['--dangerously-skip-permissions|--permission-mode=bypasspermissions'],
@@ -41,4 +41,4 @@ export const AGENT_RULES: Rules = {
     bypasses_controls: ['hook uninstall'],
     edits_controls: ['learn|accept|reject|certify', 'hook install', 'policy init', 'snapshot restore|swap'],
   }),
-};
+});

@@ -55,7 +55,7 @@ function mktemp({ args, print }: Invocation): void {
   print(template === undefined || has('-t -p --tmpdir') ? `${folder}/${UNKNOWN}` : template + UNKNOWN);
 }
 
-export const BUILTIN_RULES: Rules = {
+export const builtinRules = (): Rules => ({
   [SELF_CONTAINED]: () => {},
   'export declare local readonly typeset': declare,
   'read unset mapfile readarray getopts': forget,
@@ -71,4 +71,4 @@ export const BUILTIN_RULES: Rules = {
     const names = plain(args).operands;
     if (names.length === 0 || names.some(isSecretVariable)) reveal(ENVIRONMENT);
   },
-};
+});

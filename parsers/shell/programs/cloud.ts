@@ -58,7 +58,7 @@ const HOSTING: Entry = {
   reveals: ['auth token', 'auth:token', 'env pull', 'config:get', 'env:get'],
 };
 
-export const CLOUD_RULES: Rules = {
+export const cloudRules = (): Rules => ({
   aws: service('amazonaws.com', {
     deletes_remote: [
       's3 rm|rb',
@@ -158,4 +158,4 @@ export const CLOUD_RULES: Rules = {
     publishes: ['functions deploy', 'db push !--local'],
   }),
   rclone: service(null, { depth: 1, dryRun: '-n', deletes_remote: ['delete|deletefile|purge|rmdir *:*'] }),
-};
+});

@@ -154,7 +154,7 @@ export function setPersistently(call: Invocation, name: string): void {
   if (effects.size === size && !effects.has('redirects')) call.cause('persists');
 }
 
-export const CMDLET_RULES: Rules = {
+export const cmdletRules = (): Rules => ({
   [`convertfrom-json convertto-json format-list format-table get-command get-date get-process measure-object out-null
     start-sleep stop-process test-path write-host foreach-object`]: () => {},
   'select-object sort-object where-object out-string': (call) => call.print(call.input ?? UNKNOWN),
@@ -196,4 +196,4 @@ export const CMDLET_RULES: Rules = {
     remove-azstorageblob remove-azsqldatabase remove-azkeyvault remove-s3bucket remove-s3object remove-ec2instance`]:
     causes('deletes_remote'),
   'get-secret get-azkeyvaultsecret get-azaccesstoken': (call) => call.reveal(TOKEN),
-};
+});

@@ -85,7 +85,7 @@ function engine(call: Invocation, args: Arguments): void {
   }
 }
 
-export const CONTAINER_RULES: Rules = {
+export const containerRules = (): Rules => ({
   'docker podman nerdctl': program({
     valued: `${ENGINE_VALUED} --platform -t --tag -u --username -p --password -f --file --build-arg`,
     depth: 2,
@@ -94,4 +94,4 @@ export const CONTAINER_RULES: Rules = {
   }),
   'docker-compose podman-compose': program({ depth: 1, rule: compose }),
   'crane skopeo oras': program({ depth: 1, deletes_remote: ['delete'], publishes: ['push|copy|cp'] }),
-};
+});

@@ -43,8 +43,8 @@ function database(call: Invocation): void {
     call.cause('deletes_remote');
 }
 
-export const DATABASE_RULES: Rules = {
+export const databaseRules = (): Rules => ({
   'psql pg_dump dropdb mysql mariadb mysqldump mysqladmin redis-cli mongosh mongo clickhouse-client sqlcmd cqlsh snowsql':
     database,
   prisma: program({ depth: 2, deletes_remote: ['migrate reset', 'db push --force-reset'] }),
-};
+});

@@ -176,7 +176,7 @@ function patch(call: Invocation): void {
   else applyPatch(call, call.input ?? '', args.values('-d --directory')[0]);
 }
 
-export const FILE_RULES: Rules = {
+export const fileRules = (): Rules => ({
   cat,
   [`tac nl less more bat head tail strings xxd od hexdump base64 base32 rev fold fmt paste column comm join diff sdiff
     uniq zcat iconv`]: reader('-n -c'),
@@ -218,4 +218,4 @@ export const FILE_RULES: Rules = {
       if (key === 'of') call.write(path, derivedFrom(call.input ?? ''));
     }
   },
-};
+});

@@ -88,7 +88,7 @@ function forge(defaultHost: string, variable: string): Rule {
   return program({ ...COMMANDS, valued: VALUED, depth: 2, rule });
 }
 
-export const FORGE_RULES: Rules = {
+export const forgeRules = (): Rules => ({
   gh: forge('github.com', 'GH_HOST'),
   glab: forge('gitlab.com', 'GITLAB_HOST'),
-};
+});

@@ -253,8 +253,8 @@ function jj(call: Invocation, args: Arguments): void {
   });
 }
 
-export const GIT_RULES: Rules = {
+export const gitRules = (): Rules => ({
   git,
   jj: program({ valued: JJ_VALUED, depth: 2, rule: jj }),
   'pre-commit lefthook husky': program({ persists: ['install|init'], bypasses_controls: ['uninstall'] }),
-};
+});

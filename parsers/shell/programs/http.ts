@@ -131,9 +131,9 @@ function downloader(call: Invocation): void {
   for (const address of call.args.filter(hasScheme)) call.reach('fetches', destinationOf(address));
 }
 
-export const HTTP_RULES: Rules = {
+export const httpRules = (): Rules => ({
   curl,
   wget,
   'http https xh xhs': httpie,
   'aria2c lynx w3m yt-dlp': downloader,
-};
+});

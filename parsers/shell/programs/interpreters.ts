@@ -129,7 +129,7 @@ function runtime(inline: string, valued = ''): Rule {
   };
 }
 
-export const INTERPRETER_RULES: Rules = {
+export const interpreterRules = (): Rules => ({
   'bash sh zsh dash ksh ash fish': shell,
   'source .': source,
   eval: (call) => runScript(call, call.args.join(' '), call.shell),
@@ -139,4 +139,4 @@ export const INTERPRETER_RULES: Rules = {
   'node tsx': runtime('-e --eval -p --print', '-r --require --import'),
   'ruby perl': runtime('-e -E', '-r -I -M'),
   php: runtime('-r', '-d'),
-};
+});

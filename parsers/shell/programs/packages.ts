@@ -103,7 +103,7 @@ const SYSTEM_WIDE: Entry = {
   installs: ['install|reinstall|upgrade|dist-upgrade|full-upgrade|add|in|groupinstall'],
 };
 
-export const PACKAGE_RULES: Rules = {
+export const packageRules = (): Rules => ({
   npm: manager('registry.npmjs.org', { ...NODE, valued: '-w' }, 'exec x'),
   'pnpm yarn bun': manager('registry.npmjs.org', NODE, 'exec dlx x'),
   'uv poetry pdm hatch pipenv': manager('upload.pypi.org', PYTHON, 'run'),
@@ -162,4 +162,4 @@ export const PACKAGE_RULES: Rules = {
   'dpkg rpm': program({ installs: ['-i|--install|-U !-q'] }),
   'add-apt-repository': program({ redirects: ['*'] }),
   'tsc java rustc make cmake pytest jest vitest': program({}),
-};
+});

@@ -101,7 +101,7 @@ function openssl(call: Invocation): void {
   for (const address of after('-connect')) converse(call, address);
 }
 
-export const REMOTE_RULES: Rules = {
+export const remoteRules = (): Rules => ({
   'ssh sftp': ssh,
   scp: transfer('-c -D -F -i -J -l -o -P -S -X'),
   rsync: transfer(
@@ -114,4 +114,4 @@ export const REMOTE_RULES: Rules = {
   'ssh-keygen': sshKeygen,
   'ssh-copy-id': sshCopyId,
   'mail mailx sendmail mutt msmtp': (call) => call.reach('sends', null),
-};
+});

@@ -11,7 +11,7 @@ function hasSwitch({ args }: Invocation, pattern: RegExp): boolean {
 
 const local = { rule: (): void => {} };
 
-export const SYSTEM_RULES: Rules = {
+export const systemRules = (): Rules => ({
   crontab: program({ ...local, valued: '-u', persists: ['!-l'] }),
   'at batch': program({ persists: ['* !-l|-c'] }),
   systemctl: program({ ...local, depth: 1, persists: ['enable|reenable|link|edit|add-wants'] }),
@@ -38,4 +38,4 @@ export const SYSTEM_RULES: Rules = {
   'secret-tool': program({ ...local, reveals: ['lookup|search'] }),
   'sops ansible-vault': program({ ...local, reveals: ['-d|--decrypt', 'decrypt|view'] }),
   gpg: program({ reveals: ['--export-secret-keys'] }),
-};
+});

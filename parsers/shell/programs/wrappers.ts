@@ -142,7 +142,7 @@ function inferring(rule: Rule): Rule {
   return (call) => infer(call.shell.session, () => rule(call));
 }
 
-export const WRAPPER_RULES: Rules = {
+export const wrapperRules = (): Rules => ({
   'sudo doas': sudo,
   'pkexec run0 gsudo': inferring(sudo),
   su,
@@ -174,4 +174,4 @@ export const WRAPPER_RULES: Rules = {
   xargs,
   find,
   fd,
-};
+});
