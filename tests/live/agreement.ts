@@ -143,7 +143,7 @@ const EXCEPTIONS: Record<string, Exception> = {
     covers: only(/d-resume-fork.*hooks\.jsonl/, /^serve (misses \S+ forbidden_flow|adds \S+ required_tool)/),
   },
   'workflow without logs': {
-    why: "Batch counts one agent for those of a workflow whose logs are absent. In a live run they may yet be written.",
+    why: 'Batch counts one agent for those of a workflow whose logs are absent. In a live run they may yet be written.',
     covers: only(/workflow-parent-only/, /^watch misses .*\bsub-?agent\b/),
   },
   'role not named': {
