@@ -36,7 +36,8 @@ const stepLow = (hash: number, next: number): number =>
 
 /** The mark of a text as it is written. */
 export function exactMark(kind: MarkKind, text: string): string {
-  let high: number = SEEDS[kind];
+  // A small seed would cancel against the first character, and give the word 16 the mark of the field 26.
+  let high = Math.imul(SEEDS[kind], 0x27d4eb2f);
   let low = ~high;
   for (let at = 0; at < text.length; at++) {
     high = stepHigh(high, text.charCodeAt(at));
