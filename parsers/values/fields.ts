@@ -1,6 +1,6 @@
 /** Takes a result apart into its fields, whether it is data, or text in JSON, in Python's notation or in YAML. */
 
-import { isObject, parseJson } from '../read/json.js';
+import { isObject, type JsonObject, parseJson } from '../read/json.js';
 import { parsePythonFields, parsePythonLiteral } from '../read/python.js';
 
 export interface Field {
@@ -26,7 +26,7 @@ export function fieldsOf(content: unknown): Field[] {
         for (const [name, item] of Object.entries(value)) {
           // A map's keys are data as often as they are names.
           fields.push({ key: name, text: name });
-          pending.push([key === '' && isWrapper(name, item) ? '' : name, item]);
+          pending.push([key === '' && isWrapper(name, value) ? '' : name, item]);
         }
     } else if (typeof value === 'number') fields.push({ key, text: String(value) });
     else if (typeof value === 'string') {
@@ -39,12 +39,17 @@ export function fieldsOf(content: unknown): Field[] {
 }
 
 /** The keys under which clients and frameworks put a tool's own text. */
-function isWrapper(key: string, value: unknown): boolean {
-  return /^(?:output|stdout|result)$/.test(key) || (key === 'content' && Array.isArray(value));
+function isWrapper(key: string, holder: JsonObject): boolean {
+  if (key === 'text') return Object.keys(holder).length === 1;
+  return /^(?:output|stdout|result)$/.test(key) || (key === 'content' && Array.isArray(holder.content));
 }
 
+/** As coding clients put them before the lines of a file. */
+const LINE_NUMBER = /^ *L?\d+(?:→|\t|[|:.] ?)/gm;
+
 /** Only a whole result is taken for data. Inside a field, "To: …" is something that a stranger may have written. */
-function structureOf(text: string): object | undefined {
+function structureOf(shown: string): object | undefined {
+  const text = /^ *L?0*1\D/.test(shown) ? shown.replace(LINE_NUMBER, '') : shown;
   const opensData = /^\s*(?:[[{(]|[A-Z]\w*\()/.test(text);
   const data = opensData
     ? (parseJson(text) ?? parsePythonLiteral(text) ?? jsonLines(text))

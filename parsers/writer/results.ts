@@ -1,7 +1,7 @@
 /** What parsers share in reading outcomes and token counts. */
 
 import type { Outcome, Tokens } from '../../src/trace/events.js';
-import { asCount } from '../read/json.js';
+import { asCount, asObject } from '../read/json.js';
 
 /** A client's fixed wordings, each with what it means. The first that matches holds. */
 export type Markers = readonly (readonly [RegExp, Outcome])[];
@@ -12,6 +12,18 @@ const MARKED_CHARACTERS = 400;
 export function markedOutcome(markers: Markers, text: string): Outcome | null {
   const opening = text.slice(0, MARKED_CHARACTERS);
   return markers.find(([marker]) => marker.test(opening))?.[1] ?? null;
+}
+
+/**
+ * A result's text in pieces, cut where the client's own wording stands. A tool can print that wording too, so a pattern
+ * must capture whatever free text it spans, which then stays as a piece.
+ */
+export function cutAt(wording: RegExp, content: unknown): unknown {
+  if (typeof content === 'string') return content.split(wording).filter(Boolean);
+  if (!Array.isArray(content)) return content;
+  return content.map((block) =>
+    asObject(block).type === 'text' ? cutAt(wording, asObject(block).text) : block,
+  );
 }
 
 /** Null when no exit code was recorded. */

@@ -87,6 +87,8 @@ export type CallInput = { call: string; tool: string } & Optional<{
 export type ResultInput = { call: string; outcome: Outcome } & Optional<{
   /** What the tool returned. Only its digest and size are kept. */
   content: unknown;
+  /** The same without the client's own words around it, which would make data look like free text. */
+  output: unknown;
   /** Its size, where `content` is only a stand-in for it. */
   bytes: number;
   durationMs: number;
@@ -290,7 +292,8 @@ export class RunWriter {
       this.describe({ missing: ['flows'] });
     const secrets = awaited?.isSearch ? secretsShown(printedBy(result.content)) : [];
     // A refusal is the client's text, and can repeat what was asked for.
-    const isMarked = this.#marks && awaited && result.outcome !== 'refused';
+    const isMarked =
+      this.#marks && awaited && result.outcome !== 'refused' && !this.fragment.run.missing.includes('flows');
     const id = this.#add({
       kind: 'result',
       ...this.#base('result', at),
@@ -303,7 +306,10 @@ export class RunWriter {
       background: result.background ?? false,
       secrets,
       ...(isMarked && {
-        marks: markResult(result.content, secrets.length > 0 ? { ...awaited, secrets: 'all' } : awaited),
+        marks: markResult(
+          result.output ?? result.content,
+          secrets.length > 0 ? { ...awaited, secrets: 'all' } : awaited,
+        ),
       }),
     });
     this.#listener?.result(id, result.content);

@@ -16,7 +16,7 @@ import {
 import { headOf, textIn } from '../../read/neighbours.js';
 import { mayReadBeside } from '../../read/roots.js';
 import type { TraceFile } from '../../writer/output.js';
-import { type Markers, markedOutcome } from '../../writer/results.js';
+import { cutAt, type Markers, markedOutcome } from '../../writer/results.js';
 import type { At, CallInput, Fragment, RunWriter } from '../../writer/run-writer.js';
 import type { JsonParser } from '../source.js';
 import { conversationOf, copiedWith, FULL_TRANSCRIPT, recordsIn } from './files.js';
@@ -44,6 +44,8 @@ const COMPACTION = /^\{\{ CHECKPOINT [1-9]/;
 const CUT = /\n<truncated \d+ bytes>$/;
 const HALF_AN_ESCAPE = /\\(?:u[\da-f]{0,3})?$/i;
 const TYPE_NAME = /"TypeName":\s*"([^"]+)"/g;
+
+const BEFORE_OUTPUT = /^The command (?:completed successfully|failed with exit code:? \d+)\.?\s+Output:\s+/;
 
 const MARKERS: Markers = [
   [/^(Encountered error in step execution: )?(user denied permission|permission denied for)/i, 'refused'],
@@ -115,7 +117,7 @@ function readStep(conversation: Conversation, at: At, step: JsonObject): void {
   if (step.type === 'USER_INPUT') {
     // After a rewind, the steps that would have answered these calls are of another turn.
     for (const due of waiting.keys()) if (due >= index) waiting.delete(due);
-    run.prompt(at);
+    run.prompt(at, contentOf(step).split('</USER_REQUEST>', 1)[0]);
   } else if (step.type === 'PLANNER_RESPONSE') readResponse(conversation, at, step);
   else if (step.type === 'CHECKPOINT' && COMPACTION.test(contentOf(step))) run.compaction(at);
   else if (step.type === 'ERROR_MESSAGE' && !waiting.has(index)) run.response(at, { failed: true });
@@ -209,6 +211,7 @@ function readResult(conversation: Conversation, at: At, step: JsonObject): void 
       call: call.call,
       outcome: outcomeOf(step, content),
       content,
+      output: cutAt(BEFORE_OUTPUT, content),
       background: started > 0 || step.status === 'RUNNING',
     },
   );

@@ -49,7 +49,7 @@ class TeamThread {
     if (source === 'user') {
       // An agent that is used as a tool is given its task in the name of the user.
       if (this.#running.some(({ tool }) => this.#answered.has(tool.call))) return;
-      this.#turn = this.#add(null, { kind: 'other', name: '', opensTurn: true });
+      this.#turn = this.#add(null, { kind: 'other', name: '', opensTurn: true, said: message.content });
       this.#speaker = null;
       this.#running = [];
       return;

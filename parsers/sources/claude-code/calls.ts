@@ -2,7 +2,9 @@
 
 import type { Outcome } from '../../../src/trace/events.js';
 import { asObject, asString, type JsonObject, textOf } from '../../read/json.js';
+import { cutAt } from '../../writer/results.js';
 import type { Addressee } from '../../writer/run-writer.js';
+import { feedbackIn } from './prompts.js';
 import { isRandomId, MAIN, type OpenCall, type RecordPlace, type Thread } from './thread.js';
 
 export interface ToolUse {
@@ -30,6 +32,7 @@ const COLLECTING = new Set(['TaskOutput', 'AgentOutputTool']);
 const LAUNCHED = new Set<unknown>(['async_launched', 'teammate_spawned', 'remote_launched']);
 const LAUNCHED_TEXT = /^(?:Async agent launched|Skill "[^"]*" launched \(forked execution)/;
 const LEFT_SHELL = /Shell cwd was reset to |^Command running in background/;
+const AROUND_OUTPUT = /^Exit code \d+\n|\n(?=<system-reminder>|Shell cwd was reset to )/;
 const AGENT_ID = /^a[0-9a-f]{6,}$/;
 const AGENT_ID_LINE = /^agentId: ([\w-]+) \(/gm;
 
@@ -91,11 +94,18 @@ export function writeResult(thread: Thread, place: RecordPlace, result: ResultRe
     thread.cwd = null;
   const fork = isForked && !at.copied ? child : null;
   if (fork) thread.run.start({ ...at, agent: fork }, { parent: thread.agent, call });
-  thread.run.result(at, { call, outcome, content, durationMs, child, background });
+  thread.run.result(at, { call, outcome, content, output: outputOf(content), durationMs, child, background });
+  if (outcome === 'refused') thread.run.hear(feedbackIn(textOf(content)));
   if (fork && !launched) thread.run.returned(at, { from: fork });
   if (launched && !at.copied) noteLaunch(thread, call, child, details);
   const collected = open && outcome === 'ok' ? collectedTask(thread, open) : null;
   if (collected) thread.run.returned(at, { from: collected });
+}
+
+/** A hook is given a file in an object, and after an edit the whole file, of which the model is shown nothing new. */
+function outputOf(content: unknown): unknown {
+  const { file, structuredPatch } = asObject(content);
+  return structuredPatch ? '' : (asObject(file).content ?? cutAt(AROUND_OUTPUT, content));
 }
 
 /** Results inside a sub-agent have no details, but the client ends their text with the child's id. */

@@ -11,6 +11,7 @@ import {
   textOf,
 } from '../../read/json.js';
 import { errorOutcome, instanceNamed, isAgentTask, writeCall, writeResult } from './calls.js';
+import { noteInstructions, typedIn } from './prompts.js';
 import { writeLimitNotice } from './quota.js';
 import { MAIN, type RecordPlace, type Thread } from './thread.js';
 
@@ -101,6 +102,7 @@ export function writeUser(thread: Thread, place: RecordPlace, record: JsonObject
   const { content } = asObject(record.message);
   const results = asObjects(content).filter(({ type }) => type === 'tool_result');
   if (results.length === 0) {
+    noteInstructions(thread, record, content);
     writeIncomingText(thread, place, content, isFromPerson(record));
     return;
   }
@@ -141,7 +143,10 @@ export function writeIncomingText(
     if (thread.begun) thread.run.end(thread.at(place), 'cancelled');
   } else if (NOTIFICATION.test(text)) writeNotifications(thread, place, text);
   else if (FROM_TEAMMATE.test(text)) writeTeammateMessages(thread, place, text);
-  else if (fromPerson && thread.agent === MAIN && isTyped(content)) thread.run.prompt(thread.at(place), text);
+  else if (fromPerson && thread.agent === MAIN) {
+    thread.run.hear(typedIn(content));
+    if (isTyped(content)) thread.run.prompt(thread.at(place));
+  }
 }
 
 function isTyped(content: unknown): boolean {

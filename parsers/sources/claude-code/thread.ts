@@ -100,6 +100,8 @@ export class Thread {
   lastUsage = '';
   /** The working directory that the writer was last told. Null once the client has put its shell back. */
   cwd: string | null = null;
+  /** The last message was a slash command, whose text comes next. */
+  awaitsExpansion = false;
   #begun = false;
 
   constructor(run: RunWriter, agent: string, start: Start = {}) {

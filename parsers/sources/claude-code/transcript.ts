@@ -21,6 +21,7 @@ import {
   writeIncomingText,
   writeUser,
 } from './messages.js';
+import { instructionsIn } from './prompts.js';
 import { describeSession, MAIN, type RecordPlace, rootOf, type Thread, Threads } from './thread.js';
 
 export const transcriptParser: JsonParser = {
@@ -176,6 +177,7 @@ function writeMirror(threads: Threads, parent: Thread, place: RecordPlace, recor
 
 function writeNote(thread: Thread, place: RecordPlace, record: JsonObject): void {
   const attachment = asObject(record.attachment);
+  for (const text of instructionsIn(attachment)) thread.run.instruct(text);
   if (record.subtype === 'compact_boundary') {
     thread.run.compaction(thread.at(place), asCount(asObject(record.compactMetadata).preTokens));
   } else if (record.subtype === 'api_error') writeFailedRequest(thread, place);

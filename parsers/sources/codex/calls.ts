@@ -3,7 +3,7 @@ import { MAIN_ROLE, type Outcome, UNNAMED_ROLE } from '../../../src/trace/events
 import { asObject, asString, type JsonObject, parseJson, textOf, unwrapJson } from '../../read/json.js';
 import { patchedFiles } from '../../shell/programs/files.js';
 import type { Addressee, At, CallInput, ResultInput, RunWriter } from '../../writer/run-writer.js';
-import { commandOf, outcomeOfOutput, outcomeOfStatus, type ToolReport } from './reports.js';
+import { commandOf, outcomeOfOutput, outcomeOfStatus, printedIn, type ToolReport } from './reports.js';
 import { Scripts } from './scripts.js';
 
 const OWN_NAMESPACE = /^(functions|collaboration|multi_agent\w*)$/;
@@ -59,6 +59,7 @@ export class ThreadCalls {
       call,
       outcome: wasStopped ? stated : (made.reported ?? stated),
       content: text === '' ? (item.output ?? item.tools) : text.replace(VOLATILE_HEADER, ''),
+      output: printedIn(asObject(item.output).content ?? item.output),
       ...this.#team.readOutput(at, made.tool, text),
     });
   }

@@ -107,7 +107,15 @@ const MARKERS: Markers = [
 ];
 
 const EXIT_LINE = /^(?:Process exited with code|Exit code:) (-?\d+)$/m;
+const OUTPUT_LINE = '\nOutput:\n';
 const HEADER = /^(Command|Chunk ID|Wall time|Exit code): /;
+
+/** What the tool printed, after the header that Codex gives it. Blocks keep the two apart by themselves. */
+export function printedIn(output: unknown): unknown {
+  if (typeof output !== 'string' || !(HEADER.test(output) || output.startsWith('Script '))) return output;
+  const start = output.indexOf(OUTPUT_LINE);
+  return start === -1 ? output : [output.slice(0, start), output.slice(start + OUTPUT_LINE.length)];
+}
 
 /** A call's output has no error flag, only the words that Codex puts ahead of what the tool printed. */
 export function outcomeOfOutput(text: string): Outcome {

@@ -1,6 +1,15 @@
 /** A rollout: Codex's log of one thread. */
 
-import { asCount, asObject, asString, asTime, isObject, type JsonObject, textOf } from '../../read/json.js';
+import {
+  asCount,
+  asObject,
+  asObjects,
+  asString,
+  asTime,
+  isObject,
+  type JsonObject,
+  textOf,
+} from '../../read/json.js';
 import type { Output } from '../../writer/output.js';
 import type { At, RunWriter } from '../../writer/run-writer.js';
 import type { JsonParser } from '../source.js';
@@ -20,6 +29,10 @@ interface Rollout {
 }
 
 const ID_IN_NAME = /([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})\.jsonl(\.\w+)?$/;
+/** Codex adds these as user messages. Its others hold a sub-agent's report, a summary or a command's output. */
+const INSTRUCTIONS = /^(?:# AGENTS\.md instructions|<user_instructions>|<skill>)/;
+/** The editor's extension puts the open files and the selection before this. */
+const REQUEST = '## My request for Codex:';
 
 export const rolloutParser: JsonParser = {
   reads: 'json',
@@ -50,6 +63,8 @@ function openThread(out: Output, first: JsonObject, place: { time: number | null
   const id = asString(meta.id) ?? ID_IN_NAME.exec(out.file.path)?.[1] ?? out.file.fallbackId;
   const run = out.run(id);
   run.describe({ project: asString(meta.cwd), missing: isBare ? ['times', 'tokens'] : null });
+  run.instruct(meta.instructions);
+  run.instruct(asObject(meta.base_instructions).text);
   const team = new Team(run, { agent: id, ...place }, meta);
   return {
     id,
@@ -78,11 +93,12 @@ function readRecord(thread: Rollout, at: At, type: unknown, payload: JsonObject)
 function readBareItem(thread: Rollout, at: At, item: JsonObject): void {
   const text = item.role === 'user' ? textOf(item.content) : null;
   if (text === null) readItem(thread, at, item);
+  else if (INSTRUCTIONS.test(text)) thread.run.instruct(text);
   else if (text.startsWith('<')) thread.run.describe({ project: /<cwd>(.+)<\/cwd>/.exec(text)?.[1] });
-  else prompt(thread, at);
+  else prompt(thread, at, text);
 }
 
-function readItem({ calls, responses, team }: Rollout, at: At, item: JsonObject): void {
+function readItem({ run, calls, responses, team }: Rollout, at: At, item: JsonObject): void {
   const type = asString(item.type) ?? '';
   if (type.endsWith('_call')) calls.addCall(at, item, responses.addItem(at));
   else if (type.endsWith('_output')) {
@@ -90,7 +106,11 @@ function readItem({ calls, responses, team }: Rollout, at: At, item: JsonObject)
     calls.addOutput(at, item);
   } else if (type === 'agent_message') team.writeReturn(at, asString(item.author) ?? '');
   else if (type === 'reasoning' || item.role === 'assistant') responses.addItem(at);
-  else if (item.role === 'user') team.readNotification(at, textOf(item.content));
+  else if (item.role === 'developer' || item.role === 'system') run.instruct(textOf(item.content));
+  else if (item.role === 'user') {
+    for (const { text } of asObjects(item.content)) if (INSTRUCTIONS.test(String(text))) run.instruct(text);
+    team.readNotification(at, textOf(item.content));
+  }
 }
 
 function readEvent(thread: Rollout, at: At, payload: JsonObject): void {
@@ -99,7 +119,8 @@ function readEvent(thread: Rollout, at: At, payload: JsonObject): void {
   switch (event.type) {
     case 'user_message':
     case 'UserMessage':
-      if (event.kind === undefined || event.kind === 'plain') prompt(thread, at);
+      if (event.kind === undefined || event.kind === 'plain')
+        prompt(thread, at, textOf(event.message ?? event.content));
       break;
     case 'token_count':
       responses.addTokenCount(at, asObject(event.info), thread.isFork);
@@ -123,9 +144,9 @@ function readEvent(thread: Rollout, at: At, payload: JsonObject): void {
   }
 }
 
-function prompt({ run, team, responses }: Rollout, at: At): void {
+function prompt({ run, team, responses }: Rollout, at: At, text: string): void {
   responses.finish();
-  if (team.isTop) run.prompt(at);
+  if (team.isTop) run.prompt(at, text.split(REQUEST).at(-1));
 }
 
 function endTurn({ run, calls, responses }: Rollout, at: At, event: JsonObject): void {
@@ -140,6 +161,7 @@ function readSettings({ run, responses }: Rollout, context: JsonObject): void {
   const { type, mode } = asObject(context.sandbox_policy);
   const sandbox = asString(type ?? mode ?? context.sandbox_policy);
   const approval = asString(context.approval_policy) ?? Object.keys(asObject(context.approval_policy))[0];
+  run.instruct(context.user_instructions);
   responses.model = asString(context.model) ?? responses.model;
   run.describe({
     project: asString(context.cwd),

@@ -13,7 +13,7 @@ import {
 } from '../../read/json.js';
 import { exitOutcome } from '../../writer/results.js';
 import type { At, CallInput, RunWriter } from '../../writer/run-writer.js';
-import { outcomeOfOutput, type ToolReport } from './reports.js';
+import { outcomeOfOutput, printedIn, type ToolReport } from './reports.js';
 
 interface Wrapper {
   at: At;
@@ -92,7 +92,7 @@ export class Scripts {
       }
       // A script stops at its first error, and does not say which call raised it.
       const own = outcome === 'ok' ? this.#quietOutcome(inner, printed) : index === 0 ? outcome : 'unknown';
-      this.#run.result(at, { call: inner.call, outcome: own, content });
+      this.#run.result(at, { call: inner.call, outcome: own, content, output: printedIn(output) });
     }
     if (outcome === 'ok') this.#late.push(...calls.filter(isReportable));
   }

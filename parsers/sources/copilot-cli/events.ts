@@ -3,7 +3,7 @@
 import { MAIN_ROLE, type Outcome, type Tokens } from '../../../src/trace/events.js';
 import { subtractTokens, UNKNOWN_TOKENS } from '../../../src/trace/tokens.js';
 import { asCount, asObject, asString, asTime, type JsonObject } from '../../read/json.js';
-import { exitOutcome, withoutCachedInput } from '../../writer/results.js';
+import { cutAt, exitOutcome, withoutCachedInput } from '../../writer/results.js';
 import type { Addressee, At, CallInput, RunWriter } from '../../writer/run-writer.js';
 import type { JsonParser } from '../source.js';
 
@@ -21,7 +21,14 @@ interface Session {
 type Handler = (session: Session, at: At, data: JsonObject) => void;
 
 const HANDLERS = new Map<unknown, Handler>([
-  ['user.message', ({ run, id }, at) => at.agent === id && run.prompt(at)],
+  // A message with a `source` is another agent's, or the client's own.
+  [
+    'user.message',
+    ({ run, id }, at, { source, content }) =>
+      at.agent === id && run.prompt(at, (source ?? 'user') === 'user' ? content : null),
+  ],
+  ['system.message', ({ run }, _at, { content }) => run.instruct(content)],
+  ['skill.invoked', ({ run }, _at, { content }) => run.instruct(content)],
   ['assistant.message', readMessage],
   ['tool.execution_start', readCall],
   ['tool.execution_complete', readResult],
@@ -107,7 +114,10 @@ function readResult({ run, calls }: Session, at: At, data: JsonObject): void {
   const content = asObject(data.result).content ?? asObject(data.error).message;
   // Some models use an id again once it is answered. A background task's is needed until its agent ends.
   if (!background) calls.delete(call);
-  run.result({ ...at, agent }, { call, outcome: outcomeOf(tool, data), content, background });
+  run.result(
+    { ...at, agent },
+    { call, outcome: outcomeOf(tool, data), content, output: cutAt(AFTER_OUTPUT, content), background },
+  );
 }
 
 function startSubagent({ run, id, calls }: Session, at: At, data: JsonObject): void {
@@ -132,6 +142,7 @@ function shutDown({ run, usage }: Session, at: At, data: JsonObject): void {
 }
 
 const SHELL_TRAILER = /<(?:shellId: \S+ completed|exited) with exit code (-?\d+)>\s*$/;
+const AFTER_OUTPUT = /\n(?=<(?:shellId: \S+ completed|exited) with exit code )/;
 const TRAILER_CHARACTERS = 200;
 
 function describeCall(data: JsonObject): Omit<CallInput, 'call'> {

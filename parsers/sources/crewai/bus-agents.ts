@@ -1,8 +1,9 @@
 /** The bus events of tasks, agents, model calls and tools. */
 
 import { MAIN_ROLE, type Outcome, type Tokens } from '../../../src/trace/events.js';
-import { asArray, asCount, asObject, asString, asTime, type JsonObject } from '../../read/json.js';
+import { asArray, asCount, asObject, asObjects, asString, asTime, type JsonObject } from '../../read/json.js';
 import { reportedTokens } from '../../writer/results.js';
+import { textIn } from '../messages/turns.js';
 import {
   type BusHandler,
   type BusHandlers,
@@ -73,7 +74,15 @@ function turnAt({ event, scope, opened }: EventContext): CrewTurn | undefined {
   return crew.working(role);
 }
 
-function startTask({ scope }: EventContext): undefined {
+/** A task's context is the other tasks' output, and no person's. */
+function startTask({ event, scope }: EventContext): undefined {
+  const { crew, calls, frames } = scope.kickoff;
+  const { description = event.task_description, expected_output = event.expected_output } = asObject(
+    event.task,
+  );
+  // A flow or a tool can fill in the tasks of its crew with what it has read.
+  const isFilledIn = calls.open.length > 0 || frames.some(({ frame }) => frame !== 'crew');
+  for (const text of [description, expected_output]) crew.run[isFilledIn ? 'instruct' : 'hear'](text);
   scope.kickoff.awaitsAgent = true;
 }
 
@@ -96,6 +105,11 @@ function startAgent(context: EventContext): BusScope | undefined {
   const { event, scope } = context;
   const role = roleIn(event);
   if (!role) return undefined;
+  const { goal = event.agent_goal, backstory = event.agent_backstory } = asObject(
+    event.agent ?? event.agent_info,
+  );
+  for (const text of [goal, backstory, asString(event.messages)]) scope.kickoff.crew.run.instruct(text);
+  for (const message of asObjects(event.messages)) scope.kickoff.crew.run.instruct(textIn(message));
   const turn = turnStarted(context, role);
   scope.kickoff.awaitsAgent = false;
   scope.kickoff.implied.delete(turn);
@@ -135,6 +149,8 @@ function offer({ event, where, scope }: EventContext, { agent, type }: CrewTurn)
 }
 
 function startModelCall(context: EventContext): BusScope {
+  for (const { role, content } of asObjects(context.event.messages))
+    if (role === 'system') context.scope.kickoff.crew.run.instruct(content);
   const turn = turnAt(context);
   if (turn) {
     context.scope.kickoff.calls.settle(turn);

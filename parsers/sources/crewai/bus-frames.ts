@@ -80,6 +80,7 @@ function enter(frame: 'crew' | 'flow'): BusHandler {
     const sequence = caller === null ? context.scope.sequence : newSequence([], caller);
     const scope = { ...context.scope, frame, sequence, turn: null, call: null };
     scope.kickoff.frames.push(scope);
+    scope.kickoff.crew.run.instruct(context.event.inputs);
     return scope;
   };
 }

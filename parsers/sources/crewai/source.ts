@@ -81,7 +81,8 @@ export const crewai: Source = {
     },
     {
       name: 'crewai-console',
-      missing: ['tokens', 'times'],
+      // It cuts arguments and results short, and wraps them in mid-word.
+      missing: ['flows', 'tokens', 'times'],
       detect: isConsoleOutput,
       load: async () => (await import('./console.js')).consoleParser,
     },

@@ -27,6 +27,8 @@ export const taskDatabaseParser: DatabaseParser = {
       }
       // A row is stamped when its task ends.
       const where = { time: asTime(row.timestamp) };
+      // The first user message repeats these, with the earlier tasks' output.
+      for (const text of [output.description, output.expected_output]) crew.run.hear(text);
       const turn = crew.begin(where, { name });
       const messages = asObjects(output.messages);
       hasMessages ||= messages.length > 0;
@@ -55,6 +57,7 @@ function createReplay(crew: Crew): (turn: CrewTurn, messages: JsonObject[]) => v
     const repeated = earlier.every((text, at) => text === history[at]) ? earlier.length : 0;
     histories.set(turn.agent, history);
     for (const message of messages.slice(repeated)) {
+      if (message.role === 'system') crew.run.instruct(message.content);
       if (message.role === 'tool') finish(byId.get(message.tool_call_id), message.content);
       if (message.role !== 'assistant') continue;
       turn.response = `response-${++responses}`;

@@ -102,7 +102,7 @@ function writePayload(log: Log, conversation: Conversation, at: At, payload: Jso
   switch (payload.hook_event_name) {
     case 'beforeSubmitPrompt':
       calls.bySubject.clear();
-      run.prompt(at);
+      run.prompt(at, payload.prompt);
       break;
     case 'subagentStart':
     case 'subagentStop':

@@ -15,6 +15,7 @@ import {
   textOf,
 } from '../../read/json.js';
 import { othersIn, type SessionFile, withDescendants } from '../../read/neighbours.js';
+import { cutAt } from '../../writer/results.js';
 import type { RunWriter } from '../../writer/run-writer.js';
 import type { DatabaseParser } from '../source.js';
 import { describeCall, describeResult, MAIN, modelOf, queryIn, roleOf, timeIn, uniqueId } from './calls.js';
@@ -34,6 +35,9 @@ const ROOT = protobuf.Type.fromJSON('Root', {
     workspaces: { id: 9, type: 'string', rule: 'repeated' },
   },
 });
+
+const INSTRUCTION_TAGS = ['rules', 'cursor_commands'];
+const AROUND_OUTPUT = /^Exit code: -?\d+\s+Command output:\s+```\n|\n```\s{1,4}(?=Command completed)/;
 
 export const storeParser: DatabaseParser = {
   reads: 'sqlite',
@@ -108,10 +112,18 @@ function writeMessage(chat: Chat, blob: string, message: JsonObject): void {
   else if (message.role === 'tool') {
     const details = asObject(options.highLevelToolCallResult);
     for (const block of asObjects(message.content)) writeResult(chat, block, details);
-  } else if (message.role === 'user' && agent === MAIN) {
+  } else if (message.role === 'system') run.instruct(textOf(message.content));
+  else if (message.role === 'user') {
     const text = textOf(message.content);
-    if (queryIn(text) !== null) run.prompt({ agent, time: timeIn(text) });
+    const query = queryIn(text);
+    for (const tag of INSTRUCTION_TAGS) run.instruct(between(text, tag));
+    if (query !== null && agent === MAIN) run.prompt({ agent, time: timeIn(text) }, query);
   }
+}
+
+function between(text: string, tag: string): string {
+  const [start, end] = [text.indexOf(`<${tag}>`), text.indexOf(`</${tag}>`)];
+  return start === -1 ? '' : text.slice(start, Math.max(start, end));
 }
 
 function writeResponse({ run, agent, model, calls }: Chat, response: string, blocks: JsonObject[]): void {
@@ -134,7 +146,10 @@ function writeResult({ run, agent }: Chat, block: JsonObject, details: JsonObjec
   const result = describeResult(asObject(details.output));
   const flagged = details.isError === true ? 'failed' : details.isError === false ? 'ok' : 'unknown';
   const outcome = result.outcome === 'unknown' ? flagged : result.outcome;
-  run.result({ agent, id: uniqueId(call) }, { ...result, call, outcome, content: block.result });
+  run.result(
+    { agent, id: uniqueId(call) },
+    { ...result, call, outcome, content: block.result, output: cutAt(AROUND_OUTPUT, block.result) },
+  );
 }
 
 /** The root only orders the messages, so without it they are all read in the order in which they were stored. */

@@ -1,5 +1,5 @@
 import type { Aspect } from '../../../src/trace/run.js';
-import { asCount, asObject, asString, asTime, isObject, type JsonObject } from '../../read/json.js';
+import { asCount, asObject, asString, asTime, isObject, type JsonObject, textOf } from '../../read/json.js';
 import type { At, RunWriter } from '../../writer/run-writer.js';
 import type { JsonParser } from '../source.js';
 import { describeCall, describeResult, MAIN, modelOf, uniqueId } from './calls.js';
@@ -52,7 +52,7 @@ function writeTurn(session: Session, at: At, record: JsonObject): void {
   if (record.type === 'system' && record.subtype === 'init') {
     session.model = modelOf(record.model);
     run.describe({ project: asString(record.cwd), permissionMode: asString(record.permissionMode) });
-  } else if (record.type === 'user') run.prompt(at);
+  } else if (record.type === 'user') run.prompt(at, textOf(asObject(record.message).content));
   else if (record.type === 'assistant') writeResponse(session, at, record);
   else if (record.type === 'result') {
     const turn = { ...at, id: uniqueId(asString(record.request_id)) };

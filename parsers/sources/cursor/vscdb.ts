@@ -11,6 +11,7 @@ import {
   asString,
   asTime,
   type JsonObject,
+  textOf,
   unwrapJson,
 } from '../../read/json.js';
 import type { Output } from '../../writer/output.js';
@@ -87,7 +88,9 @@ function writeBubble(chat: Chat, bubble: JsonObject): void {
   if (modelName !== undefined) chat.model = modelOf(modelName);
   if (at.time !== null) chat.missing.delete('times');
   chat.run.describe({ project: folderOf(asArray(bubble.workspaceUris)[0]) });
-  if (bubble.type === USER_BUBBLE && chat.agent === MAIN) chat.run.prompt(at);
+  chat.run.instruct(textOf(bubble.cursorRules));
+  if (bubble.type === USER_BUBBLE && chat.agent === MAIN)
+    chat.run.prompt(at, bubble.isSimulatedMsg ? null : bubble.text);
   writeTool(chat, at, asObject(bubble.toolFormerData));
   // Cursor writes zeros where it has not counted, and a turn's total on its last bubble.
   const { inputTokens, outputTokens } = asObject(bubble.tokenCount);

@@ -13,6 +13,8 @@ const ADDRESS = /https?:\/\/[^\s"'<>)]+/g;
 /** Gemini CLI appends these lines after the command's own output. */
 const SHELL_TRAILER =
   /\nExit Code: (-?\d+)(?:\n(?:Signal|Background PIDs|Process Group PGID): .*)*(?:\n<\/untrusted_context>)?\s*$/;
+export const AROUND_OUTPUT =
+  /^<untrusted_context>\n(?:Output: )?|^Output: |\n<\/untrusted_context>\s*$|\n(?=(?:Exit Code|Process Group PGID): -?\d+\b)/;
 const TRAILER_CHARACTERS = 400;
 
 const ERRORS: Markers = [

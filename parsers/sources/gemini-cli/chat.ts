@@ -13,10 +13,10 @@ import {
   textOf,
 } from '../../read/json.js';
 import type { Output } from '../../writer/output.js';
-import { withoutCachedInput } from '../../writer/results.js';
+import { cutAt, withoutCachedInput } from '../../writer/results.js';
 import type { At, RunWriter } from '../../writer/run-writer.js';
 import type { JsonParser } from '../source.js';
-import { describeCall, outcomeOf } from './calls.js';
+import { AROUND_OUTPUT, describeCall, outcomeOf } from './calls.js';
 import { projectOfFolder } from './files.js';
 
 /** A message is written again each time it grows, so a chat remembers what it has seen. */
@@ -30,6 +30,9 @@ interface Chat {
 }
 
 const CONTEXT = '<session_context>';
+const ATTACHED = '--- Content from referenced files ---';
+/** A summary of the history, or the output of a command that the person ran. */
+const NOT_TYPED = /^\s*(?:<scratchpad>|<state_snapshot>|I ran the following shell command:)/;
 const WORKSPACE = /Workspace Directories:\*\*\n\s*- (.+)|working in the directory: (.+)/;
 
 export const chatParser: JsonParser = {
@@ -88,7 +91,7 @@ function readMessage(chat: Chat, message: JsonObject, line: number): void {
   const at: At = { agent: chat.agent, time: asTime(message.timestamp), line };
   const isNew = !chat.messages.has(id);
   chat.messages.add(id);
-  if (message.type === 'user' && isNew) readUserMessage(chat, at, id, message.content);
+  if (message.type === 'user' && isNew) readUserMessage(chat, at, id, message);
   if (message.type === 'error' && textOf(message.content).startsWith('[API Error') && isNew) {
     chat.run.response(at, { failed: true });
   }
@@ -103,7 +106,7 @@ function readMessage(chat: Chat, message: JsonObject, line: number): void {
   readCalls(chat, at, id, asObjects(message.toolCalls));
 }
 
-function readUserMessage(chat: Chat, at: At, id: string, content: unknown): void {
+function readUserMessage(chat: Chat, at: At, id: string, { content, displayContent }: JsonObject): void {
   const text = textOf(content);
   const answers = asObjects(content).flatMap(({ functionResponse }) => asObjects([functionResponse]));
   // A call that was turned down stays `scheduled`: only its answer to the model tells.
@@ -111,9 +114,16 @@ function readUserMessage(chat: Chat, at: At, id: string, content: unknown): void
     writeResult(chat, at, String(call), { name, status: 'success' }, asObject(response));
   }
   if (answers.length > 0) return;
-  if (text.startsWith(CONTEXT)) chat.run.describe({ project: WORKSPACE.exec(text)?.slice(1).find(Boolean) });
-  else if (chat.isSubagent) chat.run.start(at, { brief: text });
-  else chat.run.prompt({ ...at, id: `${id}@${at.time}` });
+  if (text.startsWith(CONTEXT)) {
+    chat.run.describe({ project: WORKSPACE.exec(text)?.slice(1).find(Boolean) });
+    chat.run.instruct(text);
+  } else if (chat.isSubagent) chat.run.start(at, { brief: text });
+  else {
+    const [sent = ''] = NOT_TYPED.test(text) ? [] : text.split(ATTACHED, 1);
+    // Where the two differ, the client has expanded what was typed.
+    if (displayContent) chat.run.instruct(sent);
+    chat.run.prompt({ ...at, id: `${id}@${at.time}` }, displayContent ? textOf(displayContent) : sent);
+  }
 }
 
 function readCalls(chat: Chat, at: At, response: string, calls: JsonObject[]): void {
@@ -140,7 +150,13 @@ function writeResult(chat: Chat, at: At, call: string, recorded: JsonObject, ans
   if (outcome === null || chat.calls.get(call) !== false) return;
   chat.calls.set(call, true);
   const content = answer.error ?? answer.output;
-  chat.run.result(at, { call, outcome, content, child: asString(recorded.agentId) });
+  chat.run.result(at, {
+    call,
+    outcome,
+    content,
+    output: cutAt(AROUND_OUTPUT, content),
+    child: asString(recorded.agentId),
+  });
 }
 
 /** Thoughts, and the prompts of tools that the provider runs, are counted apart from output and input. */

@@ -46,7 +46,8 @@ export const geminiCli: Source = {
     },
     {
       name: 'gemini-stream-json',
-      missing: [],
+      // It has what the terminal shows of a result, which for a file or a page is next to nothing.
+      missing: ['flows'],
       detect: anyRecord((event) => event.type === 'init' && 'session_id' in event && 'model' in event),
       load: async () => (await import('./stream.js')).streamParser,
     },

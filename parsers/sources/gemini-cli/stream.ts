@@ -36,7 +36,7 @@ export const streamParser: JsonParser = {
 function readEvent(stream: Stream, at: At, event: JsonObject): void {
   const { run, commands } = stream;
   const call = asString(event.tool_id) ?? '';
-  if (event.type === 'message' && event.role === 'user') run.prompt(at);
+  if (event.type === 'message' && event.role === 'user') run.prompt(at, event.content);
   else if (event.type === 'tool_use') {
     stream.response ??= call;
     if (event.tool_name === 'run_shell_command') commands.add(call);

@@ -3,6 +3,7 @@ import { MAIN_ROLE } from '../../../src/trace/events.js';
 import { asObject, asObjects, asString, type JsonObject, textOf } from '../../read/json.js';
 import { markedOutcome } from '../../writer/results.js';
 import type { At, RunWriter } from '../../writer/run-writer.js';
+import { queryIn } from '../cursor/calls.js';
 import type { JsonParser } from '../source.js';
 import { projectOfSession } from './files.js';
 import { describeCall, STOPPED } from './updates.js';
@@ -23,7 +24,10 @@ export const chatHistoryParser: JsonParser = {
 
 function readItem(run: RunWriter, at: At, item: JsonObject): void {
   const response = `line ${at.line}`;
-  if (item.type === 'user' && (item.synthetic_reason ?? 'interjection') === 'interjection') run.prompt(at);
+  if (item.type === 'system' || item.synthetic_reason === 'project_instructions')
+    run.instruct(textOf(item.content));
+  else if (item.type === 'user' && (item.synthetic_reason ?? 'interjection') === 'interjection')
+    run.prompt(at, queryIn(textOf(item.content)) ?? textOf(item.content));
   else if (item.type === 'assistant') {
     run.response(at, { response, model: asString(item.model_id) });
     for (const { id, name, arguments: args } of asObjects(item.tool_calls)) {

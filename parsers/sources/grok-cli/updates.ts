@@ -84,7 +84,7 @@ function readUpdate(session: Session, at: At, update: JsonObject): void {
   const { run } = session;
   switch (update.sessionUpdate) {
     case 'user_message_chunk':
-      if (session.previous !== update.sessionUpdate) run.prompt(at);
+      readUserChunk(session, at, update);
       session.model = asString(asObject(update._meta).modelId) ?? session.model;
       session.response = null;
       session.finished = [];
@@ -111,6 +111,15 @@ function readUpdate(session: Session, at: At, update: JsonObject): void {
       );
       break;
   }
+}
+
+/** A sub-agent's brief comes as a prompt too, and goes with that event once its parent is known. */
+function readUserChunk({ run, previous }: Session, at: At, update: JsonObject): void {
+  const text = textOf([update.content]);
+  const typed =
+    asObject(update._meta).hideFromScrollback || text.startsWith('<system-reminder') ? null : text;
+  if (previous === update.sessionUpdate) run.instruct(typed);
+  else run.prompt(at, typed);
 }
 
 function readCall({ run, response, spawning, open }: Session, at: At, update: JsonObject): void {

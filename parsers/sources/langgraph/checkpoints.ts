@@ -3,13 +3,13 @@
 import { decode, type ExtensionCodecType } from '@msgpack/msgpack';
 import type { Database } from '../../../src/system/sqlite.js';
 import { AgentCertifyError } from '../../../src/trace/errors.js';
-import { rowsOf, tablesOf } from '../../read/database.js';
+import { rowOf, rowsOf, tablesOf } from '../../read/database.js';
 import { asObject, asString, asTime, isObject, type JsonObject, parseJson } from '../../read/json.js';
 import type { Output } from '../../writer/output.js';
 import type { DatabaseParser } from '../source.js';
-import { addressOf, type SpanOutcome } from '../spans/span.js';
+import { addressOf, type SpanInput, type SpanOutcome } from '../spans/span.js';
 import { firstTaskOf, History, lastTurn, type NodeEvent, nodeEventsOfState } from './history.js';
-import { messagesIn, outcomeOf } from './messages.js';
+import { inputOf, messagesIn, outcomeOf } from './messages.js';
 import { replay } from './replay.js';
 import { type ChannelWrite, type Checkpoint, type NamedTask, tasksFrom } from './supersteps.js';
 
@@ -60,7 +60,7 @@ function readThread(database: Database, thread: string, out: Output): Saved[] {
       metadata: asObject(decodeBlob('json', row.metadata) ?? decodeBlob('msgpack', row.metadata)),
       seen: asObject(asObject(saved).versions_seen),
       writes: writes.get(id) ?? [],
-      state: () => [...rowsOf(database, again, thread, graph, id)].map(channelsOf),
+      state: () => channelsOf(rowOf(database, again, thread, graph, id)),
     });
   }
   return checkpoints;
@@ -96,6 +96,7 @@ function nodeEventsOf(checkpoints: Saved[]): NodeEvent[] {
   /** The ends of tasks, by graph. They wait for the checkpoints of the graphs inside those tasks. */
   const endings = new Map<string, NodeEvent[]>();
   let opensTurn = false;
+  const inputs: SpanInput[] = [];
 
   function endTasks(outer: string, time: number | null): void {
     const graphs = [...endings.keys()].filter(
@@ -114,6 +115,7 @@ function nodeEventsOf(checkpoints: Saved[]): NodeEvent[] {
     endTasks(graph, time);
     if (metadata.source === 'input') {
       opensTurn ||= graph === '';
+      if (graph === '') inputs.push(inputOf(asObject(checkpoint.state()).__start__));
       continue;
     }
     // A graph that saves only on exit leaves its state, and no writes that led to it.
@@ -122,9 +124,12 @@ function nodeEventsOf(checkpoints: Saved[]): NodeEvent[] {
         history.add(nodeEvent);
     const tasks = tasksFrom(checkpoint, { before, after: successors.get(checkpoint.id) }, subgraphs);
     const step = typeof metadata.step === 'number' ? metadata.step + 1 : null;
+    inputs.push(
+      ...checkpoint.writes.flatMap(({ channel, value }) => (channel === '__resume__' ? { said: value } : [])),
+    );
     const ends = tasks.map((task) => {
       const start = { graph, node: task.node, task: task.id, moment, step, sent: task.sent, messages: [] };
-      history.add({ ...start, opensTurn });
+      history.add({ ...start, opensTurn, inputs: inputs.splice(0) });
       opensTurn = false;
       return { ...start, ...endingOf(task) };
     });

@@ -8,11 +8,13 @@ import { SpanWriter } from '../spans/writer.js';
 import { tieViews } from './history.js';
 import {
   conversationOf,
+  inputOf,
   kindOf,
   modelResultOf,
   outcomeOf,
   resumes,
   runIdFor,
+  systemMessagesOf,
   toolNames,
   toolResultOf,
 } from './messages.js';
@@ -62,6 +64,8 @@ export function readEvents(out: Output): Required<Reader<unknown>> {
     const writer = parent?.owner ?? writerFor(event, span);
     tie(writer.runId, span);
     open.add(placed, writer, isTask);
+    if (isRoot && span.kind !== 'tool') writer.tell(inputOf(input));
+    else if (span.kind === 'model') writer.tell(systemMessagesOf(input));
     writer.open(placed);
   }
 

@@ -1,10 +1,17 @@
 import { digest } from '../../../src/trace/digest.js';
 import { ASPECTS } from '../../../src/trace/run.js';
 import { addTokens } from '../../../src/trace/tokens.js';
-import { asString, type JsonObject } from '../../read/json.js';
+import { asString, type JsonObject, textOf } from '../../read/json.js';
 import type { Output } from '../../writer/output.js';
-import { ifUnique, type Span, type SpanOutcome, type ToolRequest, type TracePoint } from '../spans/span.js';
-import type { ChatMessage } from './messages.js';
+import {
+  ifUnique,
+  type Span,
+  type SpanInput,
+  type SpanOutcome,
+  type ToolRequest,
+  type TracePoint,
+} from '../spans/span.js';
+import { type ChatMessage, isFromPerson } from './messages.js';
 
 /**
  * A node starts, writes messages or ends. Stream modes and checkpoints show no runs, only the graph's state as nodes
@@ -27,9 +34,9 @@ export interface NodeEvent {
   outcome?: SpanOutcome;
   /** A person gave new input just before. */
   opensTurn?: boolean;
+  /** What people had told the graph before it. */
+  inputs?: SpanInput[];
 }
-
-const isFromPerson = ({ role, name }: ChatMessage): boolean => role === 'human' && name === null;
 
 /** A subgraph hands back the whole conversation, of which only the last turn can be its own work. */
 export function lastTurn(messages: ChatMessage[]): ChatMessage[] {
@@ -42,7 +49,10 @@ export function nodeEventsOfState(graph: string, messages: ChatMessage[], moment
   return messages.map((message) => {
     const author = graph === '' ? message.name : null;
     const node = message.role === 'tool' ? 'tools' : (author ?? 'model');
-    return { graph, node, task: null, moment, messages: [message], opensTurn: isFromPerson(message) };
+    const opensTurn = isFromPerson(message);
+    // A state does not tell a person's message from one that a node wrote.
+    const inputs = opensTurn && graph === '' ? [{ instructions: [textOf(message.content)] }] : [];
+    return { graph, node, task: null, moment, messages: [message], opensTurn, inputs };
   });
 }
 

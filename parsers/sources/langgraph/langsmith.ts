@@ -9,11 +9,13 @@ import { writeSpans } from '../spans/writer.js';
 import { tieViews } from './history.js';
 import {
   conversationOf,
+  inputOf,
   kindOf,
   modelResultOf,
   outcomeOf,
   resumes,
   runIdFor,
+  systemMessagesOf,
   tokensOf,
   toolNames,
   toolResultOf,
@@ -88,17 +90,21 @@ function spanOf({ id, run, line }: Recorded): Span {
   const parent = asString(run.parent_run_id);
   const hasEnded = run.end_time !== undefined || run.outputs !== undefined || run.error !== undefined;
   const outcome = hasEnded ? outcomeOf(run.error) : 'unknown';
+  const kind = kindOf(run.run_type);
+  const input = unboxed(run.inputs, 'input');
   const span: Span = {
     id,
     parent,
-    kind: kindOf(run.run_type),
+    kind,
     name: asString(run.name) ?? '',
     start: asTime(run.start_time),
     end: asTime(run.end_time),
     line,
     outcome,
     graph: graphPlaceOf(metadata),
-    opensTurn: parent === null && !resumes(unboxed(run.inputs, 'input')),
+    opensTurn: parent === null && !resumes(input),
+    ...(kind === 'model' && systemMessagesOf(input)),
+    ...(parent === null && kind !== 'tool' && inputOf(input)),
   };
   if (span.kind === 'other') return { ...span, ...conversationOf(run.outputs) };
   if (span.kind === 'model') {

@@ -1,19 +1,28 @@
 /** LangChain's messages and runs, in every form that they are saved or printed in. */
 
 import type { Outcome, Tokens } from '../../../src/trace/events.js';
-import { asArray, asObject, asObjects, asString, isObject, type JsonObject } from '../../read/json.js';
+import {
+  asArray,
+  asObject,
+  asObjects,
+  asString,
+  isObject,
+  type JsonObject,
+  textOf,
+} from '../../read/json.js';
 import { parsePythonFields, parsePythonLiteral } from '../../read/python.js';
 import { withoutCachedInput } from '../../writer/results.js';
 import {
   outcomeOfError,
   type Span,
+  type SpanInput,
   type SpanOutcome,
   type ToolAnswer,
   type ToolRequest,
 } from '../spans/span.js';
 
 export interface ChatMessage {
-  role: 'ai' | 'tool' | 'human';
+  role: 'ai' | 'tool' | 'human' | 'system';
   id: string | null;
   name: string | null;
   content: unknown;
@@ -31,6 +40,8 @@ const ROLES = new Map<string, ChatMessage['role']>([
   ['tool', 'tool'],
   ['human', 'human'],
   ['user', 'human'],
+  ['system', 'system'],
+  ['developer', 'system'],
 ]);
 const PRINTED_OBJECT = /^\[?(\w+Message(Chunk)?|Command)\(/;
 /** The fixed words of the human-in-the-loop middleware, and of tool nodes too old to set a status. */
@@ -115,11 +126,49 @@ function usageIn(holder: JsonObject): Tokens | null {
 }
 
 /** The messages in a state, an update or a command, whatever its channels are called. */
-export function messagesIn(recorded: unknown, depth = 0): ChatMessage[] {
+export function messagesIn(recorded: unknown): ChatMessage[] {
+  return allMessagesIn(recorded).filter(({ role }) => role !== 'system');
+}
+
+function allMessagesIn(recorded: unknown, depth = 0): ChatMessage[] {
   const value = parsedIfPrinted(recorded);
   if (typeof value !== 'object' || value === null || depth > DEEPEST_MESSAGE) return [];
   const message = readMessage(value);
-  return message ? [message] : Object.values(value).flatMap((inner) => messagesIn(inner, depth + 1));
+  return message ? [message] : Object.values(value).flatMap((inner) => allMessagesIn(inner, depth + 1));
+}
+
+/** A node that passes on an agent's report as a human message gives it that agent's name. */
+export const isFromPerson = ({ role, name }: ChatMessage): boolean => role === 'human' && name === null;
+
+const textsOf = (messages: ChatMessage[]): string[] => messages.map(({ content }) => textOf(content));
+const isInstruction = (message: ChatMessage): boolean => message.role === 'system' || isFromPerson(message);
+
+/** What a graph was invoked or resumed with. A caller without a checkpointer passes the earlier turns too. */
+export function inputOf(recorded: unknown): SpanInput {
+  const input = parsedIfPrinted(recorded);
+  if (resumes(recorded)) return { said: asObject(input).resume };
+  const messages = allMessagesIn(input);
+  const last = messages.at(-1);
+  const channels = isObject(input) && !readMessage(input) ? Object.values(input) : [input];
+  return {
+    said: last && isFromPerson(last) ? textOf(last.content) : undefined,
+    instructions: [
+      ...textsOf(messages.filter(isInstruction)),
+      ...channels.filter((channel) => allMessagesIn(channel).length === 0),
+    ],
+  };
+}
+
+/** The messages of a state that precede any model's. Those after it can be a node's own. */
+export function openingOf(state: unknown): SpanInput {
+  const messages = allMessagesIn(state);
+  const end = messages.findIndex((message) => !isInstruction(message));
+  return { instructions: textsOf(end === -1 ? messages : messages.slice(0, end)) };
+}
+
+/** What a model's span takes from its input. Its human messages are the graph's input, or a node's own. */
+export function systemMessagesOf(input: unknown): SpanInput {
+  return { instructions: textsOf(allMessagesIn(input).filter(({ role }) => role === 'system')) };
 }
 
 /** What a model's span takes from its message. */

@@ -45,7 +45,8 @@ export function replay(run: RunWriter, nodeEvents: NodeEvent[]): void {
     opened: new Set(),
     parents: new Map(),
   };
-  for (const [index, [{ moment, messages, opensTurn }, task]] of tasksOf(nodeEvents).entries()) {
+  for (const [index, [{ moment, messages, opensTurn, inputs = [] }, task]] of tasksOf(nodeEvents).entries()) {
+    for (const input of inputs) writer.tell(input);
     const lineage = [task];
     for (const inner of lineage) if (inner.outer) lineage.push(inner.outer);
     if (opensTurn && !task.outer)

@@ -3,9 +3,9 @@
 import { asArray, asObject, asString, asTime, isObject, type JsonObject } from '../../read/json.js';
 import type { Output } from '../../writer/output.js';
 import type { JsonParser, Reader } from '../source.js';
-import { addressOf, graphPlaceOf, isSent, type TracePoint } from '../spans/span.js';
+import { addressOf, graphPlaceOf, isSent, type SpanInput, type TracePoint } from '../spans/span.js';
 import { firstTaskOf, History, lastTurn, type NodeEvent, nodeEventsOfState } from './history.js';
-import { messagesIn, outcomeOf, readMessage } from './messages.js';
+import { inputOf, messagesIn, openingOf, outcomeOf, readMessage } from './messages.js';
 import { replay } from './replay.js';
 import { isNamespace, type StreamItem, streamItemOf } from './shapes.js';
 
@@ -22,6 +22,8 @@ export function readStream(out: Output): Required<Reader<unknown>> {
   let runId: string | undefined;
   let namespace: string[] | null = null;
   let opensTurn = false;
+  /** From the first item that shows the state, in whichever mode. Updates alone never do. */
+  let opening: SpanInput | undefined;
 
   function add(mode: Mode, nodeEvents: NodeEvent[]): void {
     for (const nodeEvent of nodeEvents) {
@@ -36,6 +38,7 @@ export function readStream(out: Output): Required<Reader<unknown>> {
     const item = asObject(payload);
     const moment = { time: null, line };
     const mode = named ?? modeOf(payload);
+    if (graph === '') opening ??= openingIn(mode, item);
     if (mode === 'metadata') runId ??= asString(item.run_id) ?? undefined;
     else if (mode === 'updates') add(mode, nodeEventsOfUpdate(graph, item, moment));
     else if (mode === 'values') add(mode, nodeEventsOfState(graph, messagesIn(item), moment));
@@ -62,9 +65,19 @@ export function readStream(out: Output): Required<Reader<unknown>> {
     end() {
       const best = BY_DETAIL.find((mode) => modes.has(mode));
       const history = best && histories.get(best);
-      if (history) replay(out.run(runId ?? firstTaskOf(history.nodeEvents)), history.nodeEvents);
+      if (!history) return;
+      const run = out.run(runId ?? firstTaskOf(history.nodeEvents));
+      for (const text of opening?.instructions ?? []) run.instruct(text);
+      replay(run, history.nodeEvents);
     },
   };
+}
+
+function openingIn(mode: string | null, item: JsonObject): SpanInput | undefined {
+  const task = mode === 'debug' ? asObject(item.payload) : item;
+  const state = mode === 'values' ? item : mode === 'tasks' || mode === 'debug' ? task.input : undefined;
+  if (state === undefined) return undefined;
+  return messagesIn(state).every(({ role }) => role === 'human') ? inputOf(state) : openingOf(state);
 }
 
 /** Each history completes streamed messages in place, so each needs its own. */
@@ -119,7 +132,7 @@ function nodeEventsOfTask(
 function nodeEventsOfMessage([recorded, metadata]: readonly unknown[], moment: TracePoint): NodeEvent[] {
   const message = readMessage(recorded);
   const place = graphPlaceOf(metadata);
-  if (!message || !place) return [];
+  if (!message || message.role === 'system' || !place) return [];
   const { namespace, ...details } = place;
   const { graph, node } = addressOf(namespace);
   const task = namespace.slice(namespace.lastIndexOf(':') + 1);

@@ -4,6 +4,8 @@ import type { Tokens } from '../../../src/trace/events.js';
 import { asObject, asObjects, asString, type JsonObject } from '../../read/json.js';
 import { withoutCachedInput } from '../../writer/results.js';
 import { toolNames } from '../langgraph/messages.js';
+import { messagesIn } from '../messages/shapes.js';
+import { textIn } from '../messages/turns.js';
 import { nanosOf } from '../opentelemetry/attributes.js';
 import type { JsonParser } from '../source.js';
 import type { SpanDetails, SpanOutcome } from '../spans/span.js';
@@ -37,7 +39,14 @@ function detailsOf(data: JsonObject): SpanDetails {
   if (data.type === 'handoff' && successor) return { kind: 'handoff', name: successor, outcome: 'ok' };
   if (data.type === 'generation' || data.type === 'response') {
     const model = asString(data.model) ?? '';
-    return { kind: 'model', name: model, response: asString(data.response_id), tokens: tokensOf(data.usage) };
+    const instructions = messagesIn(data).map(textIn);
+    return {
+      kind: 'model',
+      name: model,
+      response: asString(data.response_id),
+      tokens: tokensOf(data.usage),
+      instructions,
+    };
   }
   const { sdk_span_type, usage } = asObject(data.data);
   return sdk_span_type === 'turn'

@@ -1,7 +1,7 @@
 import { MAIN_ROLE, type Outcome, type Tokens } from '../../../src/trace/events.js';
-import { asCount, asObject, asString, asTime, isObject, type JsonObject } from '../../read/json.js';
+import { asCount, asObject, asString, asTime, isObject, type JsonObject, textOf } from '../../read/json.js';
 import type { Output } from '../../writer/output.js';
-import { exitOutcome, type Markers, markedOutcome } from '../../writer/results.js';
+import { cutAt, exitOutcome, type Markers, markedOutcome } from '../../writer/results.js';
 import type { Addressee, At, RunWriter } from '../../writer/run-writer.js';
 import { OPENCODE_TOOLS } from './tools.js';
 
@@ -31,8 +31,9 @@ export function writeSession(
       run.start({ agent, time: createdAt, line }, { role, parent });
     }
     if (parts.some(({ type }) => type === 'compaction')) run.compaction(at);
+    run.instruct(info.system);
     if (info.role === 'assistant') writeAnswer(run, at, { info, parts }, count);
-    else if (parent === null && parts.some(isTyped)) run.prompt(at);
+    else if (parent === null && parts.some(isTyped)) run.prompt(at, textOf(parts.filter(isTyped)));
   }
 }
 
@@ -105,6 +106,8 @@ const KILLED: Markers = [
   [/^User aborted the command/, 'cancelled'],
 ];
 
+const AROUND_FILE = /<(?:file|content)>\n(?=0*1[:|] )|\n(?=\(End of file|<\/(?:file|content)>)/;
+
 /** A tool part holds a call and its result. All calls of a response come before any of their results. */
 function writeCalls(run: RunWriter, at: At, response: string, parts: JsonObject[]): void {
   const calls = parts.map(({ tool, state }, index) => {
@@ -130,7 +133,13 @@ function writeCalls(run: RunWriter, at: At, response: string, parts: JsonObject[
     const durationMs = asCount(Number(end) - Number(start));
     run.result(
       { ...at, time: asTime(end) ?? at.time },
-      { call, outcome, content: state.output ?? state.error, durationMs },
+      {
+        call,
+        outcome,
+        content: state.output ?? state.error,
+        output: cutAt(AROUND_FILE, state.output),
+        durationMs,
+      },
     );
   }
 }

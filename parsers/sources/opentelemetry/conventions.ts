@@ -14,6 +14,7 @@ import { type ReadSpan, traceParser } from '../spans/traces.js';
 import { type Attributes, spreadList, textOf, withExactNumbers } from './attributes.js';
 import { modelOf, outputOf, tokensOf, toolOf } from './calls.js';
 import { type RecordedSpan, spansIn } from './envelopes.js';
+import { promptsOf, rootInputOf } from './prompts.js';
 
 /** The attributes that say what a span is, the most telling first. */
 const KIND_KEYS = [
@@ -63,8 +64,10 @@ function detailsOf(recorded: RecordedSpan): SpanDetails {
   const title = name.replace(TITLE_MARKS, '');
   const metadata = metadataOf(attributes);
   const outcome = outcomeOf(recorded);
-  const common = { name: title, outcome, graph: graphPlaceOf(metadata) };
   const kind = kindOf(recorded);
+  const isRoot = recorded.parent === null && kind !== 'tool';
+  const instructions = kind === 'model' ? promptsOf(attributes) : isRoot ? rootInputOf(attributes) : [];
+  const common = { name: title, outcome, graph: graphPlaceOf(metadata), instructions };
   const successor =
     textOf(attributes, 'gen_ai.handoff.to_agent', 'entity.1.to_agent') ?? HANDOFF_TITLE.exec(name)?.[1];
   // The Agents SDK marks a hand-off as an error when the model asked for several, and still takes the first.

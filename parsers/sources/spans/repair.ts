@@ -1,13 +1,21 @@
 /** Corrects what instrumentations get wrong in ways that only the whole trace shows. */
 
+import { LRUCache } from 'lru-cache';
 import { MAIN_ROLE } from '../../../src/trace/events.js';
 import { groupBy } from '../../../src/trace/group-by.js';
 import { subtractTokens, UNKNOWN_TOKENS } from '../../../src/trace/tokens.js';
 import { asObject, asString, unwrapJson } from '../../read/json.js';
-import { type Depth, markResult } from '../../values/sightings.js';
+import { type Depth, markGiven, markResult } from '../../values/sightings.js';
 import { examineCall, resultFacts } from '../../writer/facts.js';
 import { foldName, subagentOf } from './calls.js';
-import { ifUnique, type Span, type SpanDetails, type ToolAnswer, type ToolRequest } from './span.js';
+import {
+  ifUnique,
+  type Span,
+  type SpanDetails,
+  type SpanInput,
+  type ToolAnswer,
+  type ToolRequest,
+} from './span.js';
 
 type Draft = Span & SpanDetails;
 type OwnerOf = (span: Draft) => Draft | undefined;
@@ -161,12 +169,30 @@ export function stripContent<Given extends Span>(span: Given): Given {
     ...span,
     ...call,
     ...stripResult(span, depth),
+    ...stripInput(span),
     requests: span.requests?.map((request) => {
       const { args, argsFacts, excerpts } = stripArguments(request);
       return { ...request, args, argsFacts, excerpts };
     }),
     answers: span.answers?.map((answer) => ({ ...answer, ...stripResult(answer) })),
   };
+}
+
+/** By digest. Every model span repeats the system message and the prompts before it. */
+const MARKED = new LRUCache<string, string>({
+  maxSize: 2 ** 22,
+  sizeCalculation: (marks) => marks.length + 1,
+});
+
+function stripInput({ said, instructions = [] }: Span): Pick<Span, keyof SpanInput | 'instructionMarks'> {
+  const marked = [...instructions, said].flatMap((text) => {
+    const { digest } = resultFacts(text || null);
+    if (digest === null) return [];
+    const marks = MARKED.get(digest) ?? markGiven(text);
+    MARKED.set(digest, marks);
+    return marks;
+  });
+  return { said: undefined, instructions: undefined, ...(marked.length > 0 && { instructionMarks: marked }) };
 }
 
 /** Of the arguments, only the name of the agent that they address stays; of excerpts, that there were some. */

@@ -63,6 +63,12 @@ export interface Span extends Pick<ToolRequest, 'argsFacts' | 'excerpts'>, Pick<
   graph?: GraphPlace | null;
   /** A person started this span, in a conversation that may have had earlier turns. */
   opensTurn?: boolean;
+  /** What a person has said just before it, in their own words. */
+  said?: unknown;
+  /** System messages, and other input that a program may have put together. */
+  instructions?: unknown[];
+  /** Takes the place of both once the content is stripped. A trace is then one turn, so they count alike. */
+  instructionMarks?: string[];
   /** Agent, model: the tools it could have called. */
   offered?: string[] | null;
   /** On a span that is no model they count only when nothing below it has any. */
@@ -91,6 +97,8 @@ export interface SpanDetails extends Omit<Span, 'id' | 'parent'> {
   /** Tool: the agent that it gives work to, who may have no span. */
   delegate?: string | null;
 }
+
+export type SpanInput = Pick<Span, 'said' | 'instructions'>;
 
 export type SpanResult = Pick<Span, 'content' | 'contentFacts' | 'bytes'> & { outcome: Outcome };
 

@@ -49,6 +49,7 @@ export function traceParser(read: (record: unknown, text: string) => ReadSpan[])
         end() {
           for (const [trace, spans] of traces) {
             const run = out.run(trace);
+            dropRepeatedInstructions(spans);
             run.fragment.clues[spansClue(run.fragment)] = JSON.stringify(spans);
             writeTrace(run, spans);
           }
@@ -65,6 +66,15 @@ export function traceParser(read: (record: unknown, text: string) => ReadSpan[])
 function tell(listener: ContentListener, details: SpanDetails): void {
   for (const { args } of [details, ...(details.requests ?? [])]) listener.span(unwrapJson(args));
   for (const { content } of [details, ...(details.answers ?? [])]) listener.span(content);
+}
+
+/** Only the span that starts first needs to keep the marks of a text. */
+function dropRepeatedInstructions(spans: StrippedSpan[]): void {
+  const holders = new Map<string, string>();
+  for (const span of spans.toSorted((a, b) => (a.start ?? 0) - (b.start ?? 0))) {
+    for (const marks of span.instructionMarks ?? []) if (!holders.has(marks)) holders.set(marks, span.id);
+    span.instructionMarks &&= span.instructionMarks.filter((marks) => holders.get(marks) === span.id);
+  }
 }
 
 const spansClue = ({ run }: Fragment): string => `spans:${run.id}`;
@@ -107,7 +117,12 @@ function missingFrom(spans: StrippedSpan[], { events }: Fragment): Aspect[] {
   const missing: Aspect[] = [];
   if (calls.every(({ args }) => args === null)) missing.push('arguments');
   if (!spans.some(({ kind, answers }) => kind === 'tool' || answers?.length)) missing.push('results');
+  else if (missing.length === 0 && !spans.some(hasResultText)) missing.push('flows');
   return missing;
+}
+
+function hasResultText({ contentFacts, answers = [] }: StrippedSpan): boolean {
+  return contentFacts !== undefined || answers.some((answer) => answer.contentFacts);
 }
 
 /** A span's parent can be in another file, so the events of a trace in several files are written anew. */

@@ -3,7 +3,7 @@ import type { RunWriter } from '../../writer/run-writer.js';
 import { type SpanAgent, SpanAgents, type SpanCall, SpanCalls } from './calls.js';
 import { ControlFlow, type FlowScope } from './flow.js';
 import { SpanPlacer, type SpanPosition } from './placement.js';
-import { elapsed, ifUnique, type Span } from './span.js';
+import { elapsed, ifUnique, type Span, type SpanInput } from './span.js';
 
 /** A span that has started. */
 interface Frame extends SpanPosition {
@@ -46,6 +46,8 @@ export class SpanWriter {
 
   open(span: Span): void {
     this.#advance(span.start, span.line);
+    this.tell(span);
+    for (const marks of span.instructionMarks ?? []) this.#run.instructMarked(marks);
     const parent = this.#frames.get(span.parent ?? '');
     const isWork = span.kind !== 'model' && span.kind !== 'other';
     const model = parent?.span.kind === 'model' ? parent : parent?.model;
@@ -64,6 +66,11 @@ export class SpanWriter {
     if (span.kind === 'tool' || span.kind === 'handoff') this.#startCall(frame);
     else if (span.kind === 'model' || (span.kind === 'agent' && !span.graph))
       this.#agents.offer(this.#agentOf(frame), span.offered);
+  }
+
+  tell({ said, instructions = [] }: SpanInput): void {
+    for (const text of instructions) this.#run.instruct(text);
+    this.#run.hear(said);
   }
 
   /** `ending` is what was not known at the start. */

@@ -6,7 +6,7 @@ export const steps: Source = {
   formats: [
     {
       name: 'steps',
-      missing: [],
+      missing: ['flows'],
       detect: anyRecord((step) => 'episode_id' in step && 'action_type' in step),
       load: async () => (await import('./read.js')).stepsParser,
     },

@@ -41,7 +41,7 @@ it('reads prompts, hand-offs, calls and tokens', async () => {
     outcomes: { ok: 1, failed: 1, unknown: 1 },
     tokens: { input: 10, output: 2, cacheRead: null, cacheWrite: null },
   });
-  expect(runs[0]).toMatchObject({ id: 'e1', format: 'steps', missing: ['arguments', 'times'] });
+  expect(runs[0]).toMatchObject({ id: 'e1', format: 'steps', missing: ['arguments', 'flows', 'times'] });
 });
 
 it('skips and counts a step that names no run', async () => {

@@ -111,7 +111,7 @@ it.each(Object.entries(STYLES))('reads the same delegation from %s', async (_, t
   }
   const { runs } = await readFiles({ 'out.txt': text });
   expect(eventsOf(runs, 'call').map(({ hosts }) => hosts)).toEqual([[], ['example.com']]);
-  expect(runs[0]?.missing).toEqual(['tokens', 'times']);
+  expect(runs[0]?.missing).toEqual(['flows', 'tokens', 'times']);
 });
 
 it('does not take an asynchronous task for a delegation', async () => {
