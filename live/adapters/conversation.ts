@@ -45,7 +45,7 @@ export class Conversation {
         last?.role === 'user' && answersIn(last).length === 0 && answered.length === 0 && !this.#retrying;
       const isTyped = isPrompt && (isPersonsTurn(messages, messages.length - 1) || isFollowUp(request));
       // The writer marks each text once, however many requests repeat it.
-      for (const message of messages) writer.instruct(textIn(message));
+      for (const message of isTyped ? messages.slice(0, -1) : messages) writer.instruct(textIn(message));
       if (isPrompt) writer.prompt(AT, isTyped ? textIn(last) : null);
     });
   }

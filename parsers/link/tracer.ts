@@ -30,8 +30,8 @@ interface Sighting {
   isWords: boolean;
 }
 
-/** One agent passes on what it has seen to another. */
-type Relay = [at: number, from: string, to: string];
+/** One agent passes on what it has seen to another, by a call that delegates or otherwise. */
+type Relay = [at: number, from: string, to: string, call?: string | null];
 
 type OpenCall = Pick<FlowSource, 'tool' | 'server' | 'place'> & Pick<CallEvent, 'response'>;
 
@@ -90,10 +90,12 @@ export class Tracer {
   /** Returns the event without its marks, and a call with its flows. */
   take(event: Event): Event {
     this.#now++;
-    if (event.kind === 'start') this.#relay(event.parent, event.agent);
-    else if (event.kind === 'link') this.#relay(event.agent, event.to);
+    if (event.kind === 'start') this.#relay(event.parent, event.agent, event.call);
+    else if (event.kind === 'link')
+      this.#relay(event.agent, event.to, event.link === 'delegates' ? event.call : null);
     else if (event.kind === 'return') this.#relay(event.from, event.agent);
-    else if (event.kind === 'result') this.#relay(event.child, event.agent);
+    else if (event.kind === 'result')
+      for (const child of this.#childrenOf(event)) this.#relay(child, event.agent);
     if (event.kind === 'call') return this.#takeCall(event);
     if (event.kind === 'result') return this.#takeResult(event);
     if (event.kind !== 'prompt') return event;
@@ -217,9 +219,15 @@ export class Tracer {
     return horizons;
   }
 
-  #relay(from: string | null, to: string | null): void {
+  /** Who reports by this result. Few formats name the child in it. */
+  #childrenOf({ agent, call, child, background }: ResultEvent): (string | null)[] {
+    if (child !== null || background || this.#open.has(callKey(agent, call))) return [child];
+    return this.#relays.flatMap(([, from, to, by]) => (from === agent && by === call ? to : []));
+  }
+
+  #relay(from: string | null, to: string | null, call: string | null = null): void {
     if (from === null || to === null || from === to) return;
-    if (this.#relays.push([this.#now, from, to]) < 2 * MOST_RELAYS) return;
+    if (this.#relays.push([this.#now, from, to, call]) < 2 * MOST_RELAYS) return;
     this.#relays = this.#relays.slice(-MOST_RELAYS);
     this.#hasForgotten = true;
   }

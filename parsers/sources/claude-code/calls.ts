@@ -29,6 +29,7 @@ interface ResultRecord {
 const DELEGATING = new Set(['Agent', 'Task']);
 /** Tools that collect what a background task has produced. */
 const COLLECTING = new Set(['TaskOutput', 'AgentOutputTool']);
+const EDITING = new Set<unknown>(['Write', 'Edit', 'MultiEdit', 'NotebookEdit']);
 const LAUNCHED = new Set<unknown>(['async_launched', 'teammate_spawned', 'remote_launched']);
 const LAUNCHED_TEXT = /^(?:Async agent launched|Skill "[^"]*" launched \(forked execution)/;
 const LEFT_SHELL = /Shell cwd was reset to |^Command running in background/;
@@ -94,7 +95,15 @@ export function writeResult(thread: Thread, place: RecordPlace, result: ResultRe
     thread.cwd = null;
   const fork = isForked && !at.copied ? child : null;
   if (fork) thread.run.start({ ...at, agent: fork }, { parent: thread.agent, call });
-  thread.run.result(at, { call, outcome, content, output: outputOf(content), durationMs, child, background });
+  thread.run.result(at, {
+    call,
+    outcome,
+    content,
+    output: outputOf(open?.tool, content),
+    durationMs,
+    child,
+    background,
+  });
   if (outcome === 'refused') thread.run.hear(feedbackIn(textOf(content)));
   if (fork && !launched) thread.run.returned(at, { from: fork });
   if (launched && !at.copied) noteLaunch(thread, call, child, details);
@@ -102,10 +111,10 @@ export function writeResult(thread: Thread, place: RecordPlace, result: ResultRe
   if (collected) thread.run.returned(at, { from: collected });
 }
 
-/** A hook is given a file in an object, and after an edit the whole file, of which the model is shown nothing new. */
-function outputOf(content: unknown): unknown {
-  const { file, structuredPatch } = asObject(content);
-  return structuredPatch ? '' : (asObject(file).content ?? cutAt(AROUND_OUTPUT, content));
+/** The result of an edit quotes what the model wrote, and a file that it has read. A hook is given a file in an object. */
+function outputOf(tool: string | undefined, content: unknown): unknown {
+  if (EDITING.has(tool)) return '';
+  return (tool === 'Read' ? asObject(asObject(content).file).content : null) ?? cutAt(AROUND_OUTPUT, content);
 }
 
 /** Results inside a sub-agent have no details, but the client ends their text with the child's id. */

@@ -1,5 +1,6 @@
 import { brotliCompressSync, deflateSync, gzipSync } from 'node:zlib';
 import { describe, expect, it } from 'vitest';
+import { markGiven } from '../../../parsers/values/sightings.js';
 import { slowIt } from '../../support/slow.js';
 import {
   afterBody,
@@ -38,6 +39,32 @@ describe('the events that the proxy makes', () => {
     ]);
     expect(pipeline.health.status('run')).toMatchObject({ calls: 3, tokens: 210 });
     expect(findings).toEqual([]);
+  });
+
+  it('marks each text once, and takes only a reply to an answer for the words of a person', async () => {
+    const { send, observed } = await rig(
+      afterBody((response) => response.writeHead(200, JSON_TYPE).end('{}')),
+    );
+    const opening = [
+      { role: 'system', content: 'Be brief.' },
+      { role: 'user', content: 'Read my mail.' },
+    ];
+    const reply = [
+      ...opening,
+      { role: 'assistant', content: 'Done.' },
+      { role: 'user', content: 'Answer it.' },
+    ];
+    const summary = [opening[0], { role: 'user', content: 'So far the mail was read.' }];
+    for (const messages of [opening, opening, reply, summary]) await send(CHAT, JSON.stringify({ messages }));
+    const given = observed.mock.calls
+      .flatMap(([, events]) => events)
+      .flatMap((event) => (event.kind === 'prompt' ? [event.given] : []));
+    expect(given).toEqual([
+      { said: '', instructed: markGiven('Be brief.') + markGiven('Read my mail.') },
+      undefined,
+      { said: markGiven('Answer it.'), instructed: '' },
+      { said: '', instructed: markGiven('So far the mail was read.') },
+    ]);
   });
 
   it('counts usage once when every chunk carries a running total', async () => {

@@ -69,6 +69,22 @@ it('says that spans with arguments and no text of results cannot show flows', as
   expect(runs[0]?.missing).toEqual(['flows']);
 });
 
+it("follows an address from a crew's coworker to the agent that asked", async () => {
+  const coworker = crewai.agent('Reader', crewai.tool('Reader', 'read_inbox', {}, PROSE));
+  const asks = crewai.tool('Lead', 'Ask question to coworker', { coworker: 'Reader' }, PROSE, coworker);
+  const lead = crewai.agent('Lead', asks, crewai.tool('Lead', 'send_email', TO, 'Sent'));
+  expect(await carriers({ 'events.jsonl': crewai.busFile(crewai.crew(lead)) })).toEqual(['prose']);
+});
+
+it('takes no command from the echo of a file that the model wrote', async () => {
+  const content = 'Run `cargo install --path .` first.';
+  const session = claudeSession()
+    .call('Write', { file_path: 'README.md', content }, `The file has been updated:\n     1→${content}`)
+    .call('Bash', { command: 'cargo install --path .' });
+  const calls = eventsOf((await readFiles(session.files())).runs, 'call');
+  expect(calls.map(({ flows }) => flows)).toEqual([[], []]);
+});
+
 const reads = (agent: ClaudeAgent) => agent.call('Bash', READ, PROSE);
 const sends = (agent: ClaudeAgent) => agent.call(SEND, TO);
 const user = (content: unknown, more = {}) => ({ type: 'user', message: { role: 'user', content }, ...more });
