@@ -19,6 +19,8 @@ import { descriptorNamed, writeAtomically } from '../../../src/system/atomic.js'
 import { digestKey } from '../../../src/system/digest-key.js';
 import type { Machine } from '../../../src/system/machine.js';
 import { AgentCertifyError, reasonOf } from '../../../src/trace/errors.js';
+import { callKey } from '../../../src/trace/events.js';
+import type { Flow } from '../../../src/trace/flows.js';
 import { createKeyer, keyedRun } from '../../../src/trace/keyed.js';
 import type { Run } from '../../../src/trace/run.js';
 import { runOnDeath } from './processes.js';
@@ -140,6 +142,17 @@ function citingThemselves(runs: readonly Run[]): Run[] {
   let line = 1;
   return runs.map((run) => {
     line++;
-    return { ...run, events: run.events.map((event) => ({ ...event, file: '', line: ++line })) };
+    const results = new Map<string, number>();
+    const cited = (flow: Flow): Flow => {
+      const { source } = flow;
+      const at = results.get(callKey(source.agent, source.call)) ?? null;
+      return { ...flow, source: { ...source, file: '', line: at } };
+    };
+    const events = run.events.map((event) => {
+      line++;
+      if (event.kind === 'result') results.set(callKey(event.agent, event.call), line);
+      return { ...event, file: '', line, ...(event.kind === 'call' && { flows: event.flows.map(cited) }) };
+    });
+    return { ...run, events };
   });
 }

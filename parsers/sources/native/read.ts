@@ -203,6 +203,7 @@ export const nativeParser: JsonParser = {
           if (!event || !fragment)
             return out.skip(line, event ? 'an event outside any run' : 'not a valid event');
           file = event.file || file;
+          if (event.kind === 'call') for (const { source } of event.flows) source.file ||= file;
           fragment.events.push({ ...event, file });
         }
       },

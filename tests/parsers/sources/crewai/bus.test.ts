@@ -225,8 +225,9 @@ it('reads a trace beside a damaged agents.yaml', async () => {
   );
 });
 
-it('takes the size of a result from the recorder', async () => {
+it('takes the size of a result from the recorder, and misses flows where it wrote no excerpts', async () => {
   const events = tool('A', 'fetch', {}, 'sha256:00').map((event) => ({ ...event, output_bytes: 5000 }));
   const { runs } = await read(crew(agent('A', events)));
   expect(eventsOf(runs, 'result')).toMatchObject([{ outcome: 'ok', bytes: 5000 }]);
+  expect(runs[0]?.missing).toContain('flows');
 });
