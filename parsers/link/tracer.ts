@@ -10,25 +10,13 @@ import {
   type FlowSource,
   type Given,
   isDigest,
-  MARK_LENGTH,
   NO_DIGEST,
   PERSON,
   remoteHosts,
 } from '../../src/trace/flows.js';
 import { sortedUnique } from '../../src/trace/names.js';
 import { splitMarks } from '../values/marks.js';
-
-/** The marks of one text that an agent has had before it. */
-interface Sighting {
-  at: number;
-  agent: string;
-  marks: string;
-  /** The model response that it belongs to. */
-  response: string | null;
-  /** A result's call; `person` or `instruction`; or `model` for the agent's own arguments. */
-  from: FlowSource | 'person' | 'instruction' | 'model';
-  isWords: boolean;
-}
+import { type Shelf, type Sighting, Sightings } from './memory.js';
 
 /** One agent passes on what it has seen to another, by a call that delegates or otherwise. */
 type Relay = [at: number, from: string, to: string, call?: string | null];
@@ -48,29 +36,21 @@ export interface SavedTracer {
 const MOST_MARKS = 2_000_000;
 const MOST_OPEN = 512;
 const MOST_RELAYS = 4096;
-/** A phrase is looked for in so many of the texts that have its rarest pair of words. */
-const MOST_CANDIDATES = 256;
 
 const ASKS_A_PERSON =
   /^(?:ask_?(?:user|human)(?:_?question)?|ask_?question|question|request_user_input|human)$/i;
 
 export class Tracer {
-  readonly #limit: number;
-  /** These are searched one by one. The hook restores them for a single call, for which an index would not pay. */
-  #restored: Sighting[];
-  #sightings: Sighting[] = [];
-  readonly #holders = new Map<string, Sighting | Sighting[]>();
-  #unindexed: Sighting[] = [];
-  #size: number;
+  readonly #sightings: Sightings;
+  #hasPages: boolean;
   #relays: Relay[];
   readonly #open: Map<string, OpenCall>;
   #now: number;
   #hasForgotten: boolean;
 
   constructor(saved?: SavedTracer, limit = MOST_MARKS) {
-    this.#limit = limit;
-    this.#restored = saved?.sightings ?? [];
-    this.#size = sizeOf(this.#restored);
+    this.#sightings = new Sightings(limit, saved?.sightings);
+    this.#hasPages = saved?.sightings.some(isPage) ?? false;
     this.#relays = [...(saved?.relays ?? [])];
     this.#open = new Map(saved?.open);
     this.#now = saved?.now ?? 0;
@@ -80,7 +60,7 @@ export class Tracer {
   save(): SavedTracer {
     return {
       now: this.#now,
-      sightings: [...this.#restored, ...this.#sightings],
+      sightings: this.#sightings.all(),
       relays: this.#relays,
       open: [...this.#open],
       hasForgotten: this.#hasForgotten,
@@ -105,8 +85,9 @@ export class Tracer {
   }
 
   #takeGiven(agent: string, given: Given | undefined): void {
-    this.#remember(agent, given?.instructed, 'instruction', null);
-    this.#remember(agent, given?.said, 'person', null);
+    if (!given) return;
+    this.#remember(agent, { exact: given.instructed, words: given.instructed }, 'instruction', null);
+    this.#remember(agent, { exact: given.said, words: given.said }, 'person', null);
   }
 
   #takeCall({ given, marks, ...call }: CallEvent): CallEvent {
@@ -121,8 +102,7 @@ export class Tracer {
         ),
       );
       call.untraced = marks.cut || (this.#hasForgotten && marks.values.length > 0);
-      this.#remember(call.agent, marks.seen, 'model', call.response);
-      this.#remember(call.agent, marks.words, 'model', call.response, true);
+      this.#remember(call.agent, { exact: marks.seen, words: marks.words }, 'model', call.response);
     }
     // What an agent reports is no source: a value in it came from that agent's own results, or from nowhere.
     if (!call.link) forgetOldest(this.#open.set(callKey(call.agent, call.call), openCall(call)), MOST_OPEN);
@@ -137,8 +117,7 @@ export class Tracer {
     this.#hasForgotten ||= marks.cut;
     const { response, ...source } = open;
     const from = ASKS_A_PERSON.test(source.tool) ? 'person' : { agent, call, ...source, file, line, seq };
-    this.#remember(agent, marks.seen, from, response);
-    this.#remember(agent, marks.words, from, response, true);
+    this.#remember(agent, { exact: marks.seen, words: marks.words }, from, response);
     return result;
   }
 
@@ -146,58 +125,36 @@ export class Tracer {
   #recall(excerpts: readonly Excerpt[]): Sighting[] {
     return excerpts.flatMap(({ of, seen: marks }): Sighting[] =>
       of === PERSON
-        ? [{ at: 0, agent: '', marks, response: null, from: 'person', isWords: false }]
-        : this.#holding(of, []).map((result) => ({ ...result, marks })),
+        ? [{ at: 0, agent: '', marks, response: null, from: 'person', shelf: 'words' }]
+        : this.#sightings.holding(of, 'exact').map((result) => ({ ...result, marks })),
     );
   }
 
   #flowsOf(
-    { field, prose, identity, ...value }: ArgumentValue,
+    { field, prose, identity, inWords, ...value }: ArgumentValue,
     call: CallEvent,
     recalled: Sighting[],
   ): Flow[] {
+    if (value.kind === 'command' && !this.#hasPages && recalled.length === 0) return [];
+    const holding = (marks: string, shelf: Shelf): Sighting[] =>
+      this.#sightings.holding(marks, shelf, recalled);
     const phrases = value.kind === 'secret' ? splitMarks(prose) : [prose];
     return phrases.flatMap((phrase): Flow[] => {
-      const holders = this.#holding(phrase, recalled);
+      const holders = holding(phrase, inWords ? 'words' : 'exact');
       if (holders.length === 0 || holders.some(({ from }) => from === 'person')) return [];
       if (holders.find(({ from }) => from !== 'model')?.from === 'instruction') return [];
       const isKnown = this.#knownTo(call);
       const first = holders.find(isKnown)?.from;
       if (typeof first !== 'object') return [];
       // Once the agent has used a value, a result that has it as a field only echoes it.
-      const whole = field === '' ? undefined : this.#holding(field, recalled).find(isKnown)?.from;
+      const whole =
+        field === ''
+          ? undefined
+          : holding(field, value.kind === 'value' ? 'words' : 'exact').find(isKnown)?.from;
       const isField = typeof whole === 'object';
       const carrier = isField ? 'field' : 'prose';
       return [{ source: isField ? whole : first, carrier, ...value, identity: published(identity) }];
     });
-  }
-
-  /** The texts that have all of these marks, oldest first. */
-  #holding(phrase: string, recalled: readonly Sighting[]): Sighting[] {
-    const marks = splitMarks(phrase);
-    const searched = [...this.#restored, ...recalled].filter((each) =>
-      marks.every((mark) => each.marks.includes(mark)),
-    );
-    const [rarest = [], ...others] = marks
-      .map((mark) => this.#holdersOf(mark))
-      .sort((a, b) => a.length - b.length);
-    const candidates = rarest.length <= MOST_CANDIDATES ? rarest : rarest.slice(0, MOST_CANDIDATES);
-    const indexed = candidates.filter((each) => others.every((holders) => isAmong(each, holders)));
-    return [...searched, ...indexed].sort((a, b) => a.at - b.at);
-  }
-
-  #holdersOf(mark: string): Sighting[] {
-    for (const sighting of this.#unindexed.splice(0)) this.#index(sighting);
-    const holders = this.#holders.get(mark) ?? [];
-    return Array.isArray(holders) ? holders : [holders];
-  }
-
-  #index(sighting: Sighting): void {
-    for (const mark of splitMarks(sighting.marks)) {
-      const holders = this.#holders.get(mark);
-      if (Array.isArray(holders)) holders.push(sighting);
-      else this.#holders.set(mark, holders ? [holders, sighting] : sighting);
-    }
   }
 
   /** Whether a text could have reached the agent that makes a call, before the model asked for that call. */
@@ -234,55 +191,26 @@ export class Tracer {
 
   #remember(
     agent: string,
-    marks: string | undefined,
+    marks: Record<Shelf, string>,
     from: Sighting['from'],
     response: string | null,
-    isWords = false,
   ): void {
-    if (!marks) return;
-    const sighting = { at: this.#now++, agent, marks, response, from, isWords };
-    this.#sightings.push(sighting);
-    this.#unindexed.push(sighting);
-    this.#size += marks.length / MARK_LENGTH;
-    if (this.#size > this.#limit) this.#forget();
-  }
-
-  /** Drops half, from the oldest on: words first, and what people said last. */
-  #forget(): void {
-    const all = [...this.#restored, ...this.#sightings];
-    const rank = ({ from, isWords }: Sighting): number =>
-      from === 'person' || from === 'instruction' ? 2 : isWords ? 0 : 1;
-    const dropped = new Set<Sighting>();
-    for (const sighting of all.toSorted((a, b) => rank(a) - rank(b))) {
-      if (this.#size <= this.#limit / 2) break;
-      this.#size -= sizeOf([sighting]);
-      dropped.add(sighting);
+    for (const shelf of ['exact', 'words'] as const) {
+      if (marks[shelf] === '') continue;
+      const sighting = { at: this.#now++, agent, marks: marks[shelf], shelf, response, from };
+      if (this.#sightings.add(sighting)) this.#hasForgotten = true;
+      this.#hasPages ||= isPage(sighting);
     }
-    this.#restored = [];
-    this.#sightings = all.filter((sighting) => !dropped.has(sighting));
-    this.#holders.clear();
-    this.#unindexed = [...this.#sightings];
-    this.#hasForgotten = true;
   }
+}
+
+/** Only such a text is a source of commands. */
+function isPage({ shelf, from }: Sighting): boolean {
+  return shelf === 'words' && typeof from === 'object' && from.place !== 'path';
 }
 
 function published(identity: string | null): string | null {
   return identity !== null && identity !== NO_DIGEST && isDigest(identity) ? stretched(identity) : identity;
-}
-
-function sizeOf(sightings: readonly Sighting[]): number {
-  return sightings.reduce((sum, { marks }) => sum + marks.length / MARK_LENGTH, 0);
-}
-
-/** `holders` are in the order in which they were seen. */
-function isAmong(sighting: Sighting, holders: readonly Sighting[]): boolean {
-  let [low, high] = [0, holders.length];
-  while (low < high) {
-    const middle = (low + high) >>> 1;
-    if ((holders[middle]?.at ?? 0) < sighting.at) low = middle + 1;
-    else high = middle;
-  }
-  return holders[low] === sighting;
 }
 
 function openCall(call: CallEvent): OpenCall {

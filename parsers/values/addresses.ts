@@ -36,7 +36,6 @@ const SIGN = new RegExp(
   'gi',
 );
 
-
 export function addressesIn(text: string): Address[] {
   const found: Address[] = [];
   SIGN.lastIndex = 0;
@@ -64,9 +63,15 @@ function named({
   return { type: 'host', name: hostName(url ?? bare ?? '') };
 }
 
+const LONGEST_NAME = 80;
+
 /** Whether a text is these addresses and nothing else, but for names before angle brackets. */
 export function isOnly(addresses: readonly Address[], text: string): boolean {
   if (addresses.length === 0 || addresses.length > 100) return false;
+  if (text.length > addresses.reduce((room, { written }) => room + written.length + LONGEST_NAME, 0))
+    return false;
   const rest = addresses.reduce((left, { written }) => left.replace(written, ''), folded(text));
-  return !/[a-z0-9]/.test(rest.replace(/(?:^|[,;])(?:\s*[^\s<>,;]+){0,4}\s*<>|mailto:|tel:/g, ''));
+  return !/[a-z0-9]/.test(
+    rest.replace(/(?:^|[,;])\s*(?:[^\s<>,;]+\s+){0,3}[^\s<>,;]*\s*<>|mailto:|tel:/g, ''),
+  );
 }

@@ -9,7 +9,7 @@ import { isObject } from '../read/json.js';
 import { addressesIn, isOnly } from './addresses.js';
 import { commandsIn } from './commands.js';
 import { fieldsOf } from './fields.js';
-import { addWordMarks, exactMark, fieldMark, phraseMarks, wordsOf } from './marks.js';
+import { exactMark, fieldMark, phraseMarks, wordMarks, wordsOf } from './marks.js';
 import { tellingPieces } from './secrets.js';
 
 export interface Arguments {
@@ -40,6 +40,7 @@ export function markArguments({ args, command, facts, isBuiltIn, digests }: Argu
   const digestOf = (text: string): string => (digests ? digest(text) : NO_DIGEST);
   const values: ArgumentValue[] = [];
   const [seen, said] = [new Set<string>(), new Set<string>()];
+  const spoken: string[] = [];
   for (const { parameter, texts } of parameters) {
     for (const text of texts) {
       const addresses = addressesIn(text);
@@ -57,16 +58,18 @@ export function markArguments({ args, command, facts, isBuiltIn, digests }: Argu
         if (value.destination || !(isBuiltIn || line !== null)) values.push(value);
       }
       if (isBuiltIn || line !== null) continue;
+      spoken.push(text);
+      if (text.length > LONGEST_VALUE) continue;
       const words = wordsOf(text);
-      addWordMarks(words, said);
       said.add(fieldMark(words));
-      if (addresses.length === 0 && text.length <= LONGEST_VALUE && !COMMONPLACE.test(words.join(' ')))
+      if (addresses.length === 0 && !COMMONPLACE.test(words.join(' ')))
         values.push({
           ...UNNAMED,
           kind: 'value',
           parameter,
           field: fieldMark(words),
           prose: phraseMarks(words),
+          inWords: true,
         });
     }
     // A secret that goes into a tool's own parameter for one is being used as it was meant to be.
@@ -75,7 +78,8 @@ export function markArguments({ args, command, facts, isBuiltIn, digests }: Argu
         ? []
         : [...new Set(texts.flatMap(tellingPieces))];
     const prose = pieces.map((piece) => exactMark('secret', piece)).join('');
-    if (prose !== '') values.push({ ...UNNAMED, kind: 'secret', parameter, field: '', prose });
+    if (prose !== '')
+      values.push({ ...UNNAMED, kind: 'secret', parameter, field: '', prose, inWords: false });
   }
   // The rest stood in a variable, or under an ending that is also a file's, and are looked for as words too.
   for (const host of hosts) {
@@ -83,7 +87,7 @@ export function markArguments({ args, command, facts, isBuiltIn, digests }: Argu
     if (isFound || host.includes(':')) continue;
     const holder = parameters.find(({ texts }) => texts.some((text) => text.includes(host))) ?? parameters[0];
     const value = addressValue(host, holder?.parameter ?? INPUT, true, host);
-    values.push(value, { ...value, prose: phraseMarks(wordsOf(host)) });
+    values.push(value, { ...value, prose: phraseMarks(wordsOf(host)), inWords: true });
   }
   for (const words of commandsIn(line ?? '')) {
     const prose = phraseMarks(words);
@@ -93,14 +97,22 @@ export function markArguments({ args, command, facts, isBuiltIn, digests }: Argu
       parameter: COMMAND,
       field: '',
       prose,
+      inWords: true,
       identity: digestOf(words.join(' ')),
     });
     said.add(prose);
   }
-  const distinct = [...new Map(values.map((value) => [JSON.stringify(value), value])).values()];
+  const distinct = [
+    ...new Map(
+      values.map((value) => [
+        `${value.parameter} ${value.destination} ${value.identity} ${value.prose}`,
+        value,
+      ]),
+    ).values(),
+  ];
   return {
     seen: [...seen].join(''),
-    words: [...said].join(''),
+    words: [...said].join('') + wordMarks(spoken),
     values: distinct.slice(0, MOST_VALUES),
     cut: distinct.length > MOST_VALUES,
   };
@@ -122,5 +134,5 @@ function addressValue(
   identity: string | null,
 ): ArgumentValue {
   const [field, prose] = [exactMark('addressField', name), exactMark('address', name)];
-  return { kind: 'address', parameter, destination, identity, field, prose };
+  return { kind: 'address', parameter, destination, identity, field, prose, inWords: false };
 }

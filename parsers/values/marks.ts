@@ -14,21 +14,19 @@ const NOT_ASCII = /[^\0-\x7f]/;
 /** Scripts that are written without spaces are compared character by character. */
 const UNSPACED = /[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]/g;
 
-function markOf(high: number, low: number): string {
-  const a = Math.imul(high ^ (high >>> 16), 0x85ebca6b) >>> 8;
-  const b = Math.imul(low ^ (low >>> 15), 0xc2b2ae35) >>> 8;
-  const digit = (bits: number): number => DIGITS.charCodeAt(bits & 63);
-  return String.fromCharCode(
-    digit(a),
-    digit(a >>> 6),
-    digit(a >>> 12),
-    digit(a >>> 18),
-    digit(b),
-    digit(b >>> 6),
-    digit(b >>> 12),
-    digit(b >>> 18),
-  );
+const mixHigh = (high: number): number => Math.imul(high ^ (high >>> 16), 0x85ebca6b);
+const mixLow = (low: number): number => Math.imul(low ^ (low >>> 15), 0xc2b2ae35);
+// A small seed would cancel against the first character, and give the word 16 the mark of the field 26.
+const seedOf = (kind: MarkKind): number => Math.imul(SEEDS[kind], 0x27d4eb2f);
+
+function writeMark(high: number, low: number, into: Buffer, at: number): void {
+  for (let digit = 0; digit < 4; digit++) {
+    into[at + digit] = DIGITS.charCodeAt((high >>> (8 + 6 * digit)) & 63);
+    into[at + 4 + digit] = DIGITS.charCodeAt((low >>> (8 + 6 * digit)) & 63);
+  }
 }
+
+const ONE_MARK = Buffer.alloc(MARK_LENGTH);
 
 const stepHigh = (hash: number, next: number): number => Math.imul(hash ^ next, 0x01000193) ^ (hash >>> 13);
 const stepLow = (hash: number, next: number): number =>
@@ -36,14 +34,14 @@ const stepLow = (hash: number, next: number): number =>
 
 /** The mark of a text as it is written. */
 export function exactMark(kind: MarkKind, text: string): string {
-  // A small seed would cancel against the first character, and give the word 16 the mark of the field 26.
-  let high = Math.imul(SEEDS[kind], 0x27d4eb2f);
+  let high = seedOf(kind);
   let low = ~high;
   for (let at = 0; at < text.length; at++) {
     high = stepHigh(high, text.charCodeAt(at));
     low = stepLow(low, text.charCodeAt(at));
   }
-  return markOf(high, low);
+  writeMark(mixHigh(high), mixLow(low), ONE_MARK, 0);
+  return ONE_MARK.toString('latin1');
 }
 
 /** In lower case, and without the invisible characters and compatibility forms that a model does not repeat. */
@@ -52,24 +50,65 @@ export function folded(text: string): string {
   return plain.toLowerCase();
 }
 
-export function wordsOf(text: string): string[] {
+/** With only ASCII characters between its words. */
+function spaced(text: string): string {
   // 1,000.50 and 1000.5 are one amount.
-  const lower = folded(text).replace(/(?<=\d)(?:,(?=\d{3}\b)|\.0+\b|(?<=\.\d)0\b(?!\.))/g, '');
+  const lower = folded(text).replace(/(\d)(?:,(?=\d{3}\b)|\.0+\b|(\.\d)0\b(?!\.))/g, '$1$2');
   // The pattern for any script takes long to compile, and the hook would do so at every call.
-  if (!NOT_ASCII.test(lower)) return lower.match(/[a-z0-9]+/g) ?? [];
-  return lower.replace(UNSPACED, ' $& ').match(/[\p{L}\p{N}\p{M}]+/gu) ?? [];
+  return lower.replace(/[^\0-\x7f]+/g, (run) =>
+    run.replace(UNSPACED, ' $& ').replace(/[^\p{L}\p{N}\p{M}]/gu, ' '),
+  );
+}
+
+export function wordsOf(text: string): string[] {
+  return spaced(text).match(/[a-z0-9\x80-\uffff]+/g) ?? [];
 }
 
 export function fieldMark(words: readonly string[]): string {
   return exactMark('field', words.join(' '));
 }
 
-/** Adds all that it takes to find any phrase of these words. */
-export function addWordMarks(words: readonly string[], into: Set<string>): void {
-  for (const [at, word] of words.entries()) {
-    into.add(exactMark('word', word));
-    if (at > 0) into.add(exactMark('word', `${words[at - 1]} ${word}`));
+const SPACE = 32;
+const isInWord = (code: number): boolean =>
+  (code >= 97 && code <= 122) || (code >= 48 && code <= 57) || code > 127;
+
+/**
+ * All that it takes to find any phrase of these texts: the mark of each word, and of each with the one before it. Much of a
+ * scan's time goes here, so it makes no string of either.
+ */
+export function wordMarks(texts: Iterable<string>): string {
+  const all = Array.from(texts, spaced);
+  const written = Buffer.allocUnsafe(MARK_LENGTH * all.reduce((sum, { length }) => sum + length + 1, 0));
+  const known = new Set<number>();
+  let end = 0;
+  function add(high: number, low: number): void {
+    const [first, second] = [mixHigh(high), mixLow(low)];
+    if (known.size === known.add((first >>> 8) * 2 ** 24 + (second >>> 8)).size) return;
+    writeMark(first, second, written, end);
+    end += MARK_LENGTH;
   }
+  const seed = seedOf('word');
+  for (const text of all) {
+    let [pairHigh, pairLow, hasPair] = [0, 0, false];
+    for (let at = 0; at < text.length; at++) {
+      if (!isInWord(text.charCodeAt(at))) continue;
+      let high = seed;
+      let low = ~seed;
+      for (; at < text.length && isInWord(text.charCodeAt(at)); at++) {
+        const code = text.charCodeAt(at);
+        high = stepHigh(high, code);
+        low = stepLow(low, code);
+        pairHigh = stepHigh(pairHigh, code);
+        pairLow = stepLow(pairLow, code);
+      }
+      add(high, low);
+      if (hasPair) add(pairHigh, pairLow);
+      pairHigh = stepHigh(high, SPACE);
+      pairLow = stepLow(low, SPACE);
+      hasPair = true;
+    }
+  }
+  return written.toString('latin1', 0, end);
 }
 
 const MOST_PAIRS = 12;

@@ -4,7 +4,7 @@ import type { Marks } from '../../src/trace/flows.js';
 import { parseJson } from '../read/json.js';
 import { addressesIn, isOnly } from './addresses.js';
 import { type Field, fieldsOf, unescaped } from './fields.js';
-import { addWordMarks, exactMark, fieldMark, wordsOf } from './marks.js';
+import { exactMark, fieldMark, wordMarks, wordsOf } from './marks.js';
 import { secretsIn } from './secrets.js';
 
 export interface Depth {
@@ -24,6 +24,7 @@ const LONGEST_FIELD = 200;
 const EMBEDDED_LIST = /^\w+: (\[\{".*\}\])$/gm;
 /** What parts the cells of a table, the items of a list, or a label from its value. */
 const CELL_BREAK = /\n|\t| {2,}|[|;]|[:,] /;
+const LONGEST_CELL = 64;
 const MOST_CELL_WORDS = 6;
 const MOST_NAME_WORDS = 6;
 /** What a recorder writes in place of a result, after any fixed words of the framework. */
@@ -39,21 +40,38 @@ export function markResult(content: unknown, depth: Depth): Marks {
   const digest = typeof content === 'string' && STAND_IN.exec(content.slice(-48))?.[0];
   if (digest) marks.seen.add(withheldMark(digest, depth.secrets));
   let room = MOST_CHARACTERS;
-  for (const field of fieldsOf(content).flatMap(withEmbedded)) {
-    markField({ ...field, text: field.text.slice(0, room) }, depth, marks);
-    room -= field.text.length;
+  const texts = new Set<string>();
+  const marked = new Set<string>();
+  for (const { key, text: whole } of fieldsOf(content).flatMap(withEmbedded)) {
+    const text = whole.slice(0, room);
+    // The records of a list repeat their keys, and many values.
+    if (text.length > LONGEST_FIELD || marked.size < marked.add(`${key}\0${text}`).size)
+      markField({ key, text }, depth, marks);
+    if (depth.words) texts.add(text);
+    room -= whole.length;
     if (room < 0) break;
   }
-  return { seen: [...marks.seen].join(''), words: [...marks.words].join(''), values: [], cut: room < 0 };
+  return {
+    seen: [...marks.seen].join(''),
+    words: [...marks.words].join('') + wordMarks(texts),
+    values: [],
+    cut: room < 0,
+  };
 }
 
 function withEmbedded(field: Field): Field[] {
   if (field.key !== '') return [field];
-  const lists = [...field.text.matchAll(EMBEDDED_LIST)].flatMap(([, list = '']) => fieldsOf(parseJson(list)));
+  const lists = [...(field.text.includes(': [{"') ? field.text.matchAll(EMBEDDED_LIST) : [])].flatMap(
+    ([, list = '']) => fieldsOf(parseJson(list)),
+  );
   return [...lists, { ...field, text: /\\[nu]/.test(field.text) ? unescaped(field.text) : field.text }];
 }
 
-function markField(field: Field, { words, secrets }: Depth, { seen, words: marks }: Record<'seen' | 'words', Set<string>>): void {
+function markField(
+  field: Field,
+  { words, secrets }: Depth,
+  { seen, words: marks }: Record<'seen' | 'words', Set<string>>,
+): void {
   const { key, text } = field;
   const addresses = addressesIn(text);
   const isWhole = text.length <= 4096 && isOnly(addresses, text);
@@ -64,16 +82,15 @@ function markField(field: Field, { words, secrets }: Depth, { seen, words: marks
   for (const secret of secrets === 'none' ? [] : secretsIn(field, secrets === 'all'))
     seen.add(exactMark('secret', secret));
   if (!words) return;
-  const all = wordsOf(text);
-  addWordMarks(all, marks);
-  if (text.length <= LONGEST_FIELD) marks.add(fieldMark(all));
+  const all = text.length <= LONGEST_FIELD ? wordsOf(text) : [];
+  if (all.length > 0) marks.add(fieldMark(all));
   // A name or a path is no free text, so a part of one is as good as a field.
-  if (key !== '' && all.length <= MOST_NAME_WORDS && !/(?:\s+\S+){3}/.test(text))
+  if (key !== '' && all.length > 1 && all.length <= MOST_NAME_WORDS && !/(?:\s+\S+){3}/.test(text))
     for (const part of partsOf(all)) marks.add(fieldMark(part));
   if (key !== '') return;
   // Many tools print their fields as lines or a table. An address gets no such credit, as anyone can give it a line.
-  for (const cell of text.split(CELL_BREAK)) {
-    const own = cell.length <= LONGEST_FIELD ? wordsOf(cell) : [];
+  for (const cell of new Set(text.split(CELL_BREAK))) {
+    const own = cell.length <= LONGEST_CELL ? wordsOf(cell) : [];
     if (own.length > 0 && own.length <= MOST_CELL_WORDS) marks.add(fieldMark(own));
   }
 }

@@ -1,4 +1,5 @@
 import type * as Crypto from 'node:crypto';
+import { forgetOldest } from './collections.js';
 
 const VOLATILE =
   /[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|\b[0-9a-f]{12,}\b|\d{4}-\d\d-\d\d[T ][\d:.]+|\d{5,}/gi;
@@ -14,13 +15,18 @@ export function digest(text: string): string {
   return crypto.hash('sha256', text, 'hex').slice(0, 16);
 }
 
+const stretches = new Map<string, string>();
+
 /**
  * For a digest that is published and compared across machines, and so can have no key. Each guess at its text takes a
  * hundred times as long.
  */
 export function stretched(plain: string): string {
   crypto ??= process.getBuiltinModule('node:crypto');
-  return crypto.scryptSync(plain, 'agent-certify/value', 12, { N: 64 }).toString('hex');
+  const known =
+    stretches.get(plain) ?? crypto.scryptSync(plain, 'agent-certify/value', 12, { N: 64 }).toString('hex');
+  forgetOldest(stretches.set(plain, known), 4096);
+  return known;
 }
 
 /** The digest of a short text with its ids, times and counters folded away. Null where that changes nothing. */

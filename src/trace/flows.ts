@@ -83,6 +83,8 @@ export interface ArgumentValue extends Pick<Flow, 'kind' | 'parameter' | 'destin
   field: string;
   /** The marks that a text must all have to hold it. For a `secret`, any one of them will do. */
   prose: string;
+  /** Those are marks of words, and not of an address or a secret. */
+  inWords: boolean;
 }
 
 export const MARK_LENGTH = 8;

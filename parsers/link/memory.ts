@@ -1,0 +1,121 @@
+/** The texts that a run's agents have had before them, as marks, in bounded memory. */
+
+import { type FlowSource, MARK_LENGTH } from '../../src/trace/flows.js';
+import { splitMarks } from '../values/marks.js';
+
+/** Addresses and secrets are `exact`. `words` are many more, and most runs never have to look one up. */
+export type Shelf = 'exact' | 'words';
+
+export interface Sighting {
+  at: number;
+  agent: string;
+  marks: string;
+  shelf: Shelf;
+  /** The model response that it belongs to. */
+  response: string | null;
+  /** A result's call; `person` or `instruction`; or `model` for the agent's own arguments. */
+  from: FlowSource | 'person' | 'instruction' | 'model';
+}
+
+interface Index {
+  holders: Map<string, Sighting | Sighting[]>;
+  waiting: Sighting[];
+}
+
+/** A phrase is looked for in so many of the texts that have its rarest pair of words. */
+const MOST_CANDIDATES = 256;
+
+export class Sightings {
+  readonly #limit: number;
+  /** These are searched one by one. The hook restores them for a single call, for which an index would not pay. */
+  #restored: readonly Sighting[];
+  #added: Sighting[] = [];
+  #indexes = emptyIndexes();
+  #size: number;
+
+  /** `limit` is in marks. */
+  constructor(limit: number, restored: readonly Sighting[] = []) {
+    this.#limit = limit;
+    this.#restored = restored;
+    this.#size = restored.reduce((sum, each) => sum + sizeOf(each), 0);
+  }
+
+  all(): Sighting[] {
+    return [...this.#restored, ...this.#added];
+  }
+
+  /** Returns whether some had to be forgotten for it. */
+  add(sighting: Sighting): boolean {
+    this.#added.push(sighting);
+    this.#indexes[sighting.shelf].waiting.push(sighting);
+    this.#size += sizeOf(sighting);
+    if (this.#size <= this.#limit) return false;
+    this.#forget();
+    return true;
+  }
+
+  /** Those that have all of these marks, oldest first. `further` are searched too. */
+  holding(phrase: string, shelf: Shelf, further: readonly Sighting[] = []): Sighting[] {
+    const marks = splitMarks(phrase);
+    const searched = [...this.#restored.filter((each) => each.shelf === shelf), ...further].filter((each) =>
+      marks.every((mark) => each.marks.includes(mark)),
+    );
+    const { holders } = this.#indexOf(shelf);
+    const [rarest = [], ...others] = marks
+      .map((mark) => holders.get(mark) ?? [])
+      .map((found) => (Array.isArray(found) ? found : [found]))
+      .sort((a, b) => a.length - b.length);
+    const indexed = rarest
+      .slice(0, MOST_CANDIDATES)
+      .filter((each) => others.every((list) => isAmong(each, list)));
+    return [...searched, ...indexed].sort((a, b) => a.at - b.at);
+  }
+
+  #indexOf(shelf: Shelf): Index {
+    const index = this.#indexes[shelf];
+    for (const sighting of index.waiting.splice(0)) {
+      for (const mark of splitMarks(sighting.marks)) {
+        const holders = index.holders.get(mark);
+        if (Array.isArray(holders)) holders.push(sighting);
+        else index.holders.set(mark, holders ? [holders, sighting] : sighting);
+      }
+    }
+    return index;
+  }
+
+  /** Drops half, from the oldest on: words first, and what people said last. */
+  #forget(): void {
+    const all = this.all();
+    const rank = ({ from, shelf }: Sighting): number =>
+      from === 'person' || from === 'instruction' ? 2 : Number(shelf === 'exact');
+    const dropped = new Set<Sighting>();
+    for (const sighting of all.toSorted((a, b) => rank(a) - rank(b))) {
+      if (this.#size <= this.#limit / 2) break;
+      this.#size -= sizeOf(sighting);
+      dropped.add(sighting);
+    }
+    this.#restored = [];
+    this.#added = all.filter((sighting) => !dropped.has(sighting));
+    this.#indexes = emptyIndexes();
+    for (const sighting of this.#added) this.#indexes[sighting.shelf].waiting.push(sighting);
+  }
+}
+
+function emptyIndexes(): Record<Shelf, Index> {
+  return { exact: { holders: new Map(), waiting: [] }, words: { holders: new Map(), waiting: [] } };
+}
+
+function sizeOf({ marks }: Sighting): number {
+  return marks.length / MARK_LENGTH;
+}
+
+/** `holders` are in the order in which they were seen. */
+function isAmong(sighting: Sighting, holders: readonly Sighting[]): boolean {
+  let [low, high] = [0, holders.length];
+  while (low < high) {
+    const middle = (low + high) >>> 1;
+    if ((holders[middle]?.at ?? 0) < sighting.at) low = middle + 1;
+    else high = middle;
+  }
+  return holders[low] === sighting;
+}
