@@ -58,7 +58,10 @@ export function evaluateWith(
   const remembered = new Map(saved?.rules);
   const cases = judges.map((judge) => {
     const { counts = [], at = null, doubt = null } = remembered.get(ruleText(judge.rule)) ?? {};
-    return { judge, situation: { run, classifier, influence, memory: { counts: new Map(counts), at, doubt } } };
+    return {
+      judge,
+      situation: { run, classifier, influence, memory: { counts: new Map(counts), at, doubt } },
+    };
   });
   return {
     view,

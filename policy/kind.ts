@@ -1,7 +1,7 @@
 /** The contract of a file in rules/, and the parts that several rules build their breaches from. */
 
-import type { Control } from '../src/graph/controls.js';
 import type { Classifier } from '../src/graph/classify.js';
+import type { Control } from '../src/graph/controls.js';
 import type { Structure } from '../src/graph/structure.js';
 import type { Action, Instance, Link } from '../src/graph/view.js';
 import type { Influence } from '../src/scan/influence.js';

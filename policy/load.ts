@@ -58,19 +58,25 @@ const exceptionSchema = z.strictObject({
 });
 
 const flowKind = z.enum(FLOW_KINDS);
-const observedSchema = z.union([
-  z.literal(true).transform(() => ({})),
-  z.strictObject(
-    {
-      carrier: z.enum(CARRIERS).optional().describe('prose: it stood only in free text. field: it was a whole field.'),
+const observedSchema = z.union(
+  [
+    z.literal(true).transform(() => ({})),
+    z.strictObject({
+      carrier: z
+        .enum(CARRIERS)
+        .optional()
+        .describe('prose: it stood only in free text. field: it was a whole field.'),
       kind: z
         .union([flowKind, z.array(flowKind).min(1)])
         .transform((kinds) => FLOW_KINDS.filter((each) => [kinds].flat().includes(each)))
         .optional(),
-      outside: z.literal(true).optional().describe("Leaves out what a coding client read on this machine."),
-    },
-  ),
-], { error: `it takes true, or any of "carrier" (${CARRIERS.join(', ')}), "kind" (${FLOW_KINDS.join(', ')}) and "outside: true"` });
+      outside: z.literal(true).optional().describe('Leaves out what a coding client read on this machine.'),
+    }),
+  ],
+  {
+    error: `it takes true, or any of "carrier" (${CARRIERS.join(', ')}), "kind" (${FLOW_KINDS.join(', ')}) and "outside: true"`,
+  },
+);
 
 const writtenRule = z.strictObject({
   kind: z.enum(KIND_NAMES),
@@ -87,7 +93,9 @@ const writtenRule = z.strictObject({
   through: names
     .optional()
     .describe('For must_pass_through: the agents, steps or tools that have to run first.'),
-  observed: observedSchema.optional().describe('For forbidden_flow: only a value that did pass from a result into a call.'),
+  observed: observedSchema
+    .optional()
+    .describe('For forbidden_flow: only a value that did pass from a result into a call.'),
   ignoreRefused: z.boolean().optional().describe('Leaves out calls that a person or the client refused.'),
   exceptions: z.array(exceptionSchema).optional(),
 });
@@ -106,9 +114,18 @@ function misfit(rule: Rule): { path: PropertyKey[]; message: string } | null {
   const { kind, roles, through, exceptions = [] } = rule;
   const { about, takes } = kindOf(rule);
   if (through && takes !== 'gated') return { path: ['through'], message: `${kind} takes no "through"` };
-  if (rule.observed && kind !== 'forbidden_flow') return { path: ['observed'], message: `${kind} takes no "observed"` };
-  if (rule.observed && namesOf(rule).flatMap(ends).some((end) => /^(?:agent:|step:|user$)/i.test(end)))
-    return { path: ['target'], message: 'an observed flow runs from a tool to a tool; name agents under "roles"' };
+  if (rule.observed && kind !== 'forbidden_flow')
+    return { path: ['observed'], message: `${kind} takes no "observed"` };
+  if (
+    rule.observed &&
+    namesOf(rule)
+      .flatMap(ends)
+      .some((end) => /^(?:agent:|step:|user$)/i.test(end))
+  )
+    return {
+      path: ['target'],
+      message: 'an observed flow runs from a tool to a tool; name agents under "roles"',
+    };
   if (takes === 'gated' && namesOf(rule).some((text) => text.includes(ARROW) === Boolean(through))) {
     return { path: ['target'], message: `${kind} takes either "through: GATE" or "target: GATE -> TARGET"` };
   }

@@ -1,8 +1,8 @@
 /** The `observed` form of `forbidden_flow`: a value did pass from a result into a call. */
 
-import { flowName, flowsInto, type ObservedFlow } from '../src/graph/flows.js';
+import { flowEnds, flowName, flowsInto, type ObservedFlow } from '../src/graph/flows.js';
 import type { Action } from '../src/graph/view.js';
-import { FLOW_WORDS, flowEnds } from '../src/trace/flows.js';
+import { FLOW_WORDS } from '../src/trace/flows.js';
 import { FLOW_NEEDS } from '../src/trace/run.js';
 import { type Breach, byCall, type Check, type ObservedTerms, type Situation } from './kind.js';
 import type { Pair } from './selector.js';
@@ -22,7 +22,9 @@ export function observedFlowCheck(pairs: readonly Pair[], { carrier, kind, outsi
       const sinks = flows.length > 0 ? pairs.filter(({ to }) => callThings(action).some(to.matches)) : [];
       return flows.flatMap((flow) => {
         const source = sourceThings(flow, situation);
-        return sinks.filter(({ from }) => source.some(from.matches)).map((pair) => breach(pair, flow, source, action));
+        return sinks
+          .filter(({ from }) => source.some(from.matches))
+          .map((pair) => breach(pair, flow, source, action));
       });
     },
   };

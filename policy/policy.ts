@@ -24,7 +24,11 @@ export function ruleText({ kind, target, through, roles, observed }: Rule): stri
 
 function observedText({ carrier, kind = [], outside }: ObservedTerms): string {
   const origin = [...(outside ? ['outside'] : []), ...(carrier ? [carrier] : [])];
-  return ['observed', ...(kind.length > 0 ? [kind.join(' or ')] : []), ...(origin.length > 0 ? ['from', ...origin] : [])].join(' ');
+  return [
+    'observed',
+    ...(kind.length > 0 ? [kind.join(' or ')] : []),
+    ...(origin.length > 0 ? ['from', ...origin] : []),
+  ].join(' ');
 }
 
 export function ruleTitle(rule: Rule): string {

@@ -39,9 +39,9 @@ function readOn(before: Spent, costOf: CostOf): Spent {
   const size = statIfPresent(path)?.size ?? 0;
   if (size <= offset) return before;
   const { lines, next } = linesBetween(path, offset, size, MARK);
-  const responses = eventsInRecords(transcriptParser, lines.map(parseJson).filter(isObject), { path }).flatMap(
-    (event) => (event.kind === 'response' && !event.copied ? event : []),
-  );
+  const responses = eventsInRecords(transcriptParser, lines.map(parseJson).filter(isObject), {
+    path,
+  }).flatMap((event) => (event.kind === 'response' && !event.copied ? event : []));
   const spending = new Spending(costOf);
   for (const response of before.recent) spending.add(response);
   const counted = { tokens: spending.tokens ?? 0, cost: spending.cost ?? 0 };

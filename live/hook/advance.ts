@@ -15,7 +15,10 @@ const MOST_MARKS = 400_000;
 
 export interface Step {
   /** What the payload says, after the calls that left these workspaces. */
-  read(saved: SavedWorkspaces | undefined, marks: boolean): { events: Event[]; workspaces: PayloadWorkspaces };
+  read(
+    saved: SavedWorkspaces | undefined,
+    marks: boolean,
+  ): { events: Event[]; workspaces: PayloadWorkspaces };
   /** The payload comes before its call, and not after it. */
   isGate: boolean;
   /** The payload is about a call that another hook may have announced. */

@@ -7,6 +7,7 @@ import { nodeId } from '../../src/graph/nodes.js';
 import { RunView } from '../../src/graph/view.js';
 import { type Event, UNNAMED_ROLE } from '../../src/trace/events.js';
 import type { Finding } from '../../src/trace/finding.js';
+import { unreadFindings, untracedFlows } from '../../src/trace/unread.js';
 import type { Check } from './pipeline-run.js';
 
 const MOST_CARRIED = 1024;
@@ -32,7 +33,8 @@ export function baselineCheck(baseline: Baseline, classifier: Classifier, hint: 
         for (const event of events) view.add(withBenefitOfDoubt(event, roles));
         const isDue =
           view.events.length >= VOLUME_EVERY * measuredAt || events.some(({ kind }) => kind === 'end');
-        return [...follow(), ...(isDue ? volume() : [])];
+        const untraced = unreadFindings(untracedFlows({ id: run.id, events }));
+        return [...follow(), ...untraced, ...(isDue ? volume() : [])];
       },
       compact() {
         const carried = stillNeeded(view);

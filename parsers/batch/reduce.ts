@@ -54,7 +54,11 @@ export interface Expected {
 const LISTING: Reducer<Listing> = {
   name: 'listing',
   key: '',
-  reduce: (run) => ({ ...runHead(run), files: filesOf(run), absent: [...absentChildren(run), ...untracedFlows(run)] }),
+  reduce: (run) => ({
+    ...runHead(run),
+    files: filesOf(run),
+    absent: [...absentChildren(run), ...untracedFlows(run)],
+  }),
 };
 
 /** Like `readRuns`, but gives runs for `reduceAll`. */

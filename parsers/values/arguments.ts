@@ -85,8 +85,10 @@ export function markArguments({ args, command, facts, isBuiltIn, digests }: Argu
   for (const host of hosts) {
     const isFound = addressesIn(host).length > 0 && values.some(({ identity }) => identity === host);
     if (isFound || host.includes(':')) continue;
-    const holder = parameters.find(({ texts }) => texts.some((text) => text.includes(host))) ?? parameters[0];
-    const value = addressValue(host, holder?.parameter ?? INPUT, true, host);
+    const holder = parameters.find(({ texts }) => texts.some((text) => text.toLowerCase().includes(host)));
+    // A program's own default, such as github.com for gh, came from no result.
+    if (!holder && !/\$\{?\w/.test(line ?? '')) continue;
+    const value = addressValue(host, holder?.parameter ?? COMMAND, true, host);
     values.push(value, { ...value, prose: phraseMarks(wordsOf(host)), inWords: true });
   }
   for (const words of commandsIn(line ?? '')) {

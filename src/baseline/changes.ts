@@ -1,7 +1,8 @@
+import { flowEnds } from '../graph/flows.js';
 import { EFFECTS, isCriticalEffect } from '../trace/effects.js';
 import { USER } from '../trace/events.js';
 import { findingId, type Location, SEVERITIES, type Severity } from '../trace/finding.js';
-import { flowEnds, hostName } from '../trace/flows.js';
+import { hostName } from '../trace/flows.js';
 import { isGuarded } from '../trace/modes.js';
 import { type Access, gateListOf } from './access.js';
 import { type Grant, type GrantKind, grant, grantKey, isHost, rejects } from './grant.js';
@@ -30,7 +31,8 @@ const OWN_RULES: Partial<Record<GrantKind, DriftRule>> = {
 
 const FROM_ARGUMENTS: readonly GrantKind[] = ['capability', 'send', 'fetch', 'secret'];
 
-export type DriftRule = (typeof CAUSES)[number][0] | 'new_effect' | 'new_mode' | 'new_flow' | 'gate_skipped' | 'rejected';
+export type DriftRule =
+  (typeof CAUSES)[number][0] | 'new_effect' | 'new_mode' | 'new_flow' | 'gate_skipped' | 'rejected';
 
 /** One cause of drift, with everything that it brings. */
 export interface Change {
@@ -93,7 +95,9 @@ export class Changes {
 
   /** An unknown value that steers is a change of its own, even along a known flow. */
   #addFlow(access: Access, { edge, isCritical }: NonNullable<Access['flow']>, run: string | null): void {
-    const values = isCritical ? access.grants.filter((held) => held.kind !== 'flow' && !this.#knows(held)) : [];
+    const values = isCritical
+      ? access.grants.filter((held) => held.kind !== 'flow' && !this.#knows(held))
+      : [];
     const isNewEdge = access.grants.some(({ kind }) => kind === 'flow') && !this.#holds(edge);
     if (values.length === 0 && !isNewEdge) return;
     if (this.#set.legacy) this.uncovered.set(grantKey(edge), edge);

@@ -137,7 +137,15 @@ function upgradeTools(known: z.infer<typeof toolV1>[]): ToolFacts[] {
 export function upgradeSet(set: z.infer<typeof permittedSetV1>): PermittedSet {
   const unknown = { effects: [], hosts: { fetch: [], send: [] }, unknownGates: null };
   const roles = set.roles.map((role) => ({ ...role, ...unknown, addresses: [], commands: [], leaks: [] }));
-  return { ...set, roles, tools: upgradeTools(set.tools), sharedHosts: set.hosts, modes: [], flows: [], legacy: true };
+  return {
+    ...set,
+    roles,
+    tools: upgradeTools(set.tools),
+    sharedHosts: set.hosts,
+    modes: [],
+    flows: [],
+    legacy: true,
+  };
 }
 
 export const proposalsSchema: z.ZodType<Proposal[]> = z.array(

@@ -94,14 +94,21 @@ function clausesOf({ tried, runs }: Change, grants: readonly Grant[]): string[] 
   });
 }
 
-function flowDeed({ edge, kind, tools }: NonNullable<Change['flow']>, cause: Grant | undefined, tried: boolean): string {
+function flowDeed(
+  { edge, kind, tools }: NonNullable<Change['flow']>,
+  cause: Grant | undefined,
+  tried: boolean,
+): string {
   const [source] = tools;
   const sink = edge.name.slice(`${source} -> `.length);
   const failed = tried ? ', in a call that failed or was cancelled' : '';
-  if (cause?.kind === 'leak') return `put a secret from ${source} into ${cause.name.slice(`${source} -> `.length)}${failed}`;
+  if (cause?.kind === 'leak')
+    return `put a secret from ${source} into ${cause.name.slice(`${source} -> `.length)}${failed}`;
   if (cause?.kind === 'command') return `ran a command from the text of ${source} with ${sink}${failed}`;
-  if (!cause || cause.kind === 'flow') return `passed ${FLOW_WORDS[kind]} from the result of ${source} to ${sink}${failed}`;
-  const address = isHost(cause) || !isDigest(cause.name) ? cause.name : `an address (#${cause.name.slice(0, 8)})`;
+  if (!cause || cause.kind === 'flow')
+    return `passed ${FLOW_WORDS[kind]} from the result of ${source} to ${sink}${failed}`;
+  const address =
+    isHost(cause) || !isDigest(cause.name) ? cause.name : `an address (#${cause.name.slice(0, 8)})`;
   return `took ${address} from the text of ${source}, and made it the destination of ${sink}${failed}`;
 }
 

@@ -1,5 +1,6 @@
 /** Which of the flows that reading found are of account. That depends on what their two tools can do. */
 
+import type { Location } from '../trace/finding.js';
 import { type Flow, isDigest } from '../trace/flows.js';
 import { isOwnTool } from '../trace/run.js';
 import { nodeId } from './nodes.js';
@@ -48,6 +49,14 @@ export function leakNames({ kind, source, parameter }: Flow, action: Action): st
 /** An address from prose is where the call goes, or a command from prose is run. */
 export function steers({ kind, carrier, destination }: Flow): boolean {
   return carrier === 'prose' && (kind === 'command' || (kind === 'address' && destination));
+}
+
+/** A flow as evidence. */
+export function flowEnds(source: Location, sink: Location): Location[] {
+  return [
+    { file: source.file, line: source.line, seq: source.seq, part: 'held the value' },
+    { file: sink.file, line: sink.line, seq: sink.seq, part: 'took the value' },
+  ];
 }
 
 /** As baselines, findings and `show` name a flow. */

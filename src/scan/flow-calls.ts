@@ -1,19 +1,11 @@
 /** The calls that took a value from a result: the graph's flows, and a warning for those that strangers can direct. */
 
-import { flowName, flowsInto, leakNames, type ObservedFlow, steers } from '../graph/flows.js';
+import { flowEnds, flowName, flowsInto, leakNames, type ObservedFlow, steers } from '../graph/flows.js';
 import { nodeId, nodeName } from '../graph/nodes.js';
 import { can, isInGraph, onlyTried } from '../graph/reach.js';
 import type { Action, RunView } from '../graph/view.js';
 import { type Finding, findingId, type Location } from '../trace/finding.js';
-import {
-  CARRIERS,
-  type Carrier,
-  FLOW_KINDS,
-  FLOW_WORDS,
-  type FlowKind,
-  flowEnds,
-  isDigest,
-} from '../trace/flows.js';
+import { CARRIERS, type Carrier, FLOW_KINDS, FLOW_WORDS, type FlowKind, isDigest } from '../trace/flows.js';
 import { groupBy } from '../trace/group-by.js';
 import { compareText, sortedUnique } from '../trace/names.js';
 import { counted, listed, withTried } from '../trace/wording.js';

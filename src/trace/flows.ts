@@ -1,6 +1,5 @@
 /** A flow is a value in a call's arguments that no person supplied, and that the agent first saw in a tool's result. */
 
-import type { Location } from './finding.js';
 import { isLoopback } from './names.js';
 
 /** Worst first. An `address` is a mail address, an account, a host or a phone number. */
@@ -91,14 +90,6 @@ export const MARK_LENGTH = 8;
 
 /** Where nothing asks which address it was, only that it was no host. */
 export const NO_DIGEST = '0'.repeat(16);
-
-/** A flow as evidence. */
-export function flowEnds(source: Location, sink: Location): Location[] {
-  return [
-    { file: source.file, line: source.line, seq: source.seq, part: 'held the value' },
-    { file: sink.file, line: sink.line, seq: sink.seq, part: 'took the value' },
-  ];
-}
 
 /** A site is the same with and without `www`. */
 export function hostName(host: string): string {

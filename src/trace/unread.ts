@@ -1,6 +1,6 @@
 /** What a command found, but did not read or could not answer. Drift can hide there, so no check passes over it. */
 
-import { callKey, type LinkEvent, type ResultEvent } from './events.js';
+import { callKey, type Event, type LinkEvent, type ResultEvent } from './events.js';
 import { type Finding, findingId, type Location, type Severity } from './finding.js';
 import { printable } from './names.js';
 import type { Run } from './run.js';
@@ -74,7 +74,7 @@ export function unreadFindings(unread: readonly Unread[]): Finding[] {
 }
 
 /** Where a run passed one of the limits on following values. */
-export function untracedFlows({ id, events }: Pick<Run, 'id' | 'events'>): Unread[] {
+export function untracedFlows({ id, events }: { id: string; events: readonly Event[] }): Unread[] {
   const first = events.find((event) => event.kind === 'call' && event.untraced && !event.copied);
   if (!first) return [];
   const message = `Run ${id} holds more text than is followed, so flows may be missing from this call on.`;

@@ -55,9 +55,7 @@ it.each([
   const work = () =>
     claude('-p', `${request} [[main]]`, ...permissions, '--mcp-config', JSON.stringify({ mcpServers }));
   const rules = () => {
-    const { findings } = JSON.parse(
-      runCli(['scan', '--format', 'json'], { cwd: project, env }).stdout,
-    );
+    const { findings } = JSON.parse(runCli(['scan', '--format', 'json'], { cwd: project, env }).stdout);
     return findings.flatMap(({ rule, severity }) => (severity === 'info' ? [] : rule));
   };
 

@@ -45,7 +45,8 @@ const CUT = /\n<truncated \d+ bytes>$/;
 const HALF_AN_ESCAPE = /\\(?:u[\da-f]{0,3})?$/i;
 const TYPE_NAME = /"TypeName":\s*"([^"]+)"/g;
 
-const BEFORE_OUTPUT = /^\s*The command (?:completed successfully|failed with exit code:? \d+)\.?\s+Output:\s+/;
+const BEFORE_OUTPUT =
+  /^\s*The command (?:completed successfully|failed with exit code:? \d+)\.?\s+Output:\s+/;
 
 const MARKERS: Markers = [
   [/^(Encountered error in step execution: )?(user denied permission|permission denied for)/i, 'refused'],

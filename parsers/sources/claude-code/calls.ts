@@ -34,6 +34,8 @@ const LAUNCHED = new Set<unknown>(['async_launched', 'teammate_spawned', 'remote
 const LAUNCHED_TEXT = /^(?:Async agent launched|Skill "[^"]*" launched \(forked execution)/;
 const LEFT_SHELL = /Shell cwd was reset to |^Command running in background/;
 const AROUND_OUTPUT = /^Exit code \d+\n|\n(?=<system-reminder>|Shell cwd was reset to )/;
+/** What a person typed in turning a call down. */
+const FEEDBACK = /^The user doesn't want to .*? the user said:(.+)/s;
 const AGENT_ID = /^a[0-9a-f]{6,}$/;
 const AGENT_ID_LINE = /^agentId: ([\w-]+) \(/gm;
 
@@ -93,6 +95,7 @@ export function writeResult(thread: Thread, place: RecordPlace, result: ResultRe
     (open?.tool === 'Bash' && LEFT_SHELL.test(textOf(details.stderr || content)))
   )
     thread.cwd = null;
+  if (outcome === 'refused') thread.run.hear(FEEDBACK.exec(textOf(content))?.[1]);
   const fork = isForked && !at.copied ? child : null;
   if (fork) thread.run.start({ ...at, agent: fork }, { parent: thread.agent, call });
   thread.run.result(at, {
