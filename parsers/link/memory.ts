@@ -22,8 +22,8 @@ interface Index {
   waiting: Sighting[];
 }
 
-/** A phrase is looked for in so many of the texts that have its rarest pair of words. */
-const MOST_CANDIDATES = 256;
+/** A phrase is looked for in so many of the first, and of the last, texts that have its rarest pair of words. */
+const MOST_CANDIDATES = 64;
 
 export class Sightings {
   readonly #limit: number;
@@ -65,9 +65,11 @@ export class Sightings {
       .map((mark) => holders.get(mark) ?? [])
       .map((found) => (Array.isArray(found) ? found : [found]))
       .sort((a, b) => a.length - b.length);
-    const indexed = rarest
-      .slice(0, MOST_CANDIDATES)
-      .filter((each) => others.every((list) => isAmong(each, list)));
+    const candidates =
+      rarest.length > 2 * MOST_CANDIDATES
+        ? [...rarest.slice(0, MOST_CANDIDATES), ...rarest.slice(-MOST_CANDIDATES)]
+        : rarest;
+    const indexed = candidates.filter((each) => others.every((list) => isAmong(each, list)));
     return [...searched, ...indexed].sort((a, b) => a.at - b.at);
   }
 

@@ -9,7 +9,7 @@ const MOST_COMMANDS = 16;
 
 /** The words of each pipeline that is no routine. A here-document is data, and ends them. */
 export function commandsIn(line: string): string[][] {
-  const [own = ''] = line.split(/<<[^<].*\n/, 1);
+  const [own = ''] = line.split(/(?<!<)<<(?!<)/, 1);
   return own
     .replaceAll('\\\n', ' ')
     .replace(/^\S*sh -\w*c /, '')

@@ -69,7 +69,7 @@ function jsonLines(text: string): unknown[] | undefined {
   return values;
 }
 
-const YAML_LINE = /^( *(?:- +|-$)*)(?:([\w.-]+):(?: +|$))?/;
+const YAML_LINE = /^( *(?:- +|-$)*)(?:([\w.@+-]+):(?: +|$))?/;
 const ESCAPE = /\\(?:\n *|x(\w\w)|u(\w{4})|(.))/g;
 
 /**

@@ -41,7 +41,7 @@ export function flowHighlights(edges: readonly FlowEdge[]): Highlight[] {
   return [
     {
       kind: 'flow',
-      message: `Results steered calls: ${listed(telling.map(flowPhrase), 2)}.`,
+      message: `Calls took values that no person gave: ${listed(telling.map(flowPhrase), 2)}.`,
       nodes: sortedUnique(telling.flatMap(({ source, target }) => [source, target])),
       hint: 'agent-certify show flow',
     },

@@ -19,7 +19,7 @@ _PRINTED = re.compile(
     r"""|(?P<value>b?'[^'\\\n]*(?:\\.[^'\\\n]*)*'|b?"[^"\\\n]*(?:\\.[^"\\\n]*)*"|-?\d[\d.e+-]*)(?P<key>:)?"""
 )
 _OPENS_YAML = re.compile(r"(?:---\s+)?(?=- |[a-z_][\w.-]*:\s)")
-_YAML_LINE = re.compile(r"( *(?:- +|-$)*)(?:([\w.-]+):(?: +|$))?")
+_YAML_LINE = re.compile(r"( *(?:- +|-$)*)(?:([\w.@+-]+):(?: +|$))?")
 _ESCAPE = re.compile(r"\\(?:\n *|x([0-9a-fA-F]{2})|u([0-9a-fA-F]{4})|(.))")
 
 
