@@ -323,7 +323,7 @@ describe('coverage', () => {
         roles: { used: 2, known: 2 },
         tools: null,
         unused: [],
-        notChecked: ['tools, capabilities and MCP servers', 'hosts and secret reads', 'effects'],
+        notChecked: ['tools, capabilities and MCP servers', 'hosts and secret reads', 'effects', 'flows'],
       },
     });
   });

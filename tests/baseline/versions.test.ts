@@ -166,10 +166,10 @@ describe('version 2', () => {
     const verified = await app.verify('older.jsonl');
     expect([verified.passed, drift(verified), verified.notChecked]).toEqual([
       false,
-      ['not_checked'],
-      ['effects'],
+      ['not_checked', 'not_checked'],
+      ['effects', 'flows'],
     ]);
-    expect((await app.scan('older.jsonl')).coverage.notChecked).toEqual(['effects']);
+    expect((await app.scan('older.jsonl')).coverage.notChecked).toEqual(['effects', 'flows']);
   });
 
   it('signs an unresolved destination only when it is accepted', async () => {

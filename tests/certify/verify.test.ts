@@ -78,8 +78,9 @@ it('warns of what the traces cannot answer', async () => {
   const result = await app.verify({ paths });
   expect([result.passed, serious(result)]).toEqual([
     false,
-    ['critical rule_not_checked', 'warning not_checked'],
+    ['critical rule_not_checked', 'warning not_checked', 'warning not_checked'],
   ]);
+  expect(result.notChecked).toContain('flows');
 });
 
 it('fails on damage in the middle of a trace or in a folder, but not on a half-written last line', async () => {

@@ -72,7 +72,7 @@ it('gives a scan the same sections, in the same order, in every format', async (
   );
   expect(text).toContain('Where it breaks');
   expect(markdown).toEqual(text);
-  expect(html?.filter((heading) => !['Run health', 'Timeline'].includes(heading))).toEqual(text);
+  expect(html?.filter((heading) => !['Flows', 'Run health', 'Timeline'].includes(heading))).toEqual(text);
 });
 
 it('refuses a format that a document has no data for', async () => {

@@ -41,6 +41,7 @@ it('names only rules that exist', () => {
     'declared/compare',
     'scan/exposure',
     'scan/effect-calls',
+    'scan/flow-calls',
   ]
     .map((file) => readFileSync(`src/${file}.ts`, 'utf8'))
     .join('');

@@ -46,7 +46,7 @@ describe('a call that failed', () => {
       'main tried to read secret files (env-file) in 1 call.',
     ]);
     expect(messages(result.findings)).toEqual([
-      'main had seen outside content (WebFetch) and had tried to read a secret (env-file) when it tried 1 call with Bash to nowhere.example. A planted instruction could have sent the secret out; nothing says that one did.',
+      'main had seen outside content (WebFetch) and had tried to read a secret (env-file) when it tried 1 call with Bash to nowhere.example. A planted instruction could have sent the secret out; no value was seen to flow.',
       'Outside content (WebFetch) reached main, which then ran 2 commands and tried to send data out once.',
     ]);
     expect(await sectionOf(project({ run: failing() }).cwd, 'Hosts')).toBe(

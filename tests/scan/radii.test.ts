@@ -150,6 +150,8 @@ it('shows, beside the causal reach, what the same agents did in any order', () =
     .turn('main', ['Read']);
   const tried = { calls: 0, sends: 0, fetchedFrom: [], sentTo: [], secrets: [], effects: [] };
   expect(radius(script, 'DOCS.example.com').compromise).toEqual({
+    flows: [],
+    flowCalls: 0,
     agents: ['agent:main'],
     assumedOrder: 0,
     causal: {

@@ -24,7 +24,7 @@ function oneByOne(payloads: JsonObject[]): Event[] {
     const client = clientOf(payload);
     if (!client) throw new Error('not a payload');
     const workspaces = new PayloadWorkspaces(saved, client, payload);
-    const events = eventsOf(client, payload, workspaces);
+    const events = eventsOf(client, payload, { client: client.name, workspaces, marks: false });
     saved = JSON.parse(JSON.stringify(workspaces.save(events)));
     return events;
   });
