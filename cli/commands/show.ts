@@ -4,10 +4,10 @@ import { command, type Flags, optionsOf, positiveInteger } from '../flags.js';
 import { printReport } from '../output.js';
 
 export function showCommand(): Command {
-  return command('show', 'print the calls behind a finding, effect, host, tool or role')
+  return command('show', 'print the calls behind a finding, effect, flow, host, tool or role')
     .argument(
       '<what>',
-      "a finding's id, an effect, a kind of call, a host, a tool or a role; join several with +",
+      'a finding\'s id, an effect, a kind of call, "TOOL -> TOOL", a host, a tool or a role; join several with +',
     )
     .option('--limit <n>', 'print the newest n calls (default: 20)', positiveInteger)
     .option('--full', 'print whole arguments and results')
@@ -17,7 +17,12 @@ export function showCommand(): Command {
     .withProfile()
     .option('--instances', 'take the id from `scan --instances`')
     .withSelection()
-    .withExamples('show publishes', 'show exposure-1a2b3c4d run.jsonl', 'show failed+Bash --last 1 --full')
+    .withExamples(
+      'show publishes',
+      'show flow',
+      'show exposure-1a2b3c4d run.jsonl',
+      'show failed+Bash --last 1 --full',
+    )
     .action(async (what: string, paths: string[], flags: Flags<ShowOptions & { full?: boolean }>) => {
       const { show } = await import('../../api/show.js');
       const { showReport } = await import('../../src/report/documents/show.js');

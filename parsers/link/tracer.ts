@@ -209,7 +209,7 @@ function isPage({ shelf, from }: Sighting): boolean {
   return shelf === 'words' && typeof from === 'object' && from.place !== 'path';
 }
 
-function published(identity: string | null): string | null {
+export function published(identity: string | null): string | null {
   return identity !== null && identity !== NO_DIGEST && isDigest(identity) ? stretched(identity) : identity;
 }
 

@@ -33,8 +33,8 @@ const COMMAND = 'command';
 const INPUT = 'input';
 
 export function markArguments({ args, command, facts, isBuiltIn, digests }: Arguments): Marks {
-  const line = typeof command === 'string' ? command : (command?.join(' ') ?? null);
-  const parameters = line === null ? parametersOf(args) : [{ parameter: COMMAND, texts: [line] }];
+  const line = lineOf(command);
+  const parameters = parametersOf(args, command);
   const hosts = new Set(remoteHosts(facts).map(hostName));
   const isLocal = hosts.size === 0 && (line !== null || isBuiltIn);
   const digestOf = (text: string): string => (digests ? digest(text) : NO_DIGEST);
@@ -122,7 +122,16 @@ export function markArguments({ args, command, facts, isBuiltIn, digests }: Argu
 
 const UNNAMED = { destination: false, identity: null };
 
-function parametersOf(args: unknown): { parameter: string; texts: string[] }[] {
+function lineOf(command: Arguments['command']): string | null {
+  return typeof command === 'string' ? command : (command?.join(' ') ?? null);
+}
+
+export function parametersOf(
+  args: unknown,
+  command: Arguments['command'],
+): { parameter: string; texts: string[] }[] {
+  const line = lineOf(command);
+  if (line !== null) return [{ parameter: COMMAND, texts: [line] }];
   return Object.entries(isObject(args) ? args : { [INPUT]: args }).map(([name, value]) => ({
     parameter: calledName(name),
     texts: fieldsOf({ value }).flatMap(({ key, text }) => (key === text ? [] : text)),

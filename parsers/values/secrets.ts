@@ -23,7 +23,7 @@ export function tellingPieces(text: string): string[] {
   return [...(plain.match(RUN) ?? []), ...(plain.match(/[^\s"'=:,;&?/]{8,}/g) ?? [])].filter(isTelling);
 }
 
-function longestPiece(secret: string): string[] {
+export function longestPiece(secret: string): string[] {
   if (PLACEHOLDER.test(secret)) return [];
   return tellingPieces(secret)
     .sort(
@@ -34,11 +34,16 @@ function longestPiece(secret: string): string[] {
     .slice(0, 1);
 }
 
+/** A piece of each secret in a result's field. */
+export function secretsIn(field: Field, isSecretRead: boolean): string[] {
+  return wholeSecretsIn(field, isSecretRead).flatMap(longestPiece);
+}
+
 /**
- * A piece of each secret in a result's field. Any result can have an issuer's token or a field that is named as a secret.
+ * Any result can have an issuer's token or a field that is named as a secret.
  * `isSecretRead`: the call read a secret file or store, where whatever looks generated is one too.
  */
-export function secretsIn({ key, text }: Field, isSecretRead: boolean): string[] {
+export function wholeSecretsIn({ key, text }: Field, isSecretRead: boolean): string[] {
   const isNamed = key !== text && isSecretName(key) && !/page|next|cursor|sync|continuation/i.test(key);
   const secrets = isNamed && !/\s/.test(text.trim()) ? [text.trim()] : [];
   if (isSecretRead) {
@@ -50,5 +55,5 @@ export function secretsIn({ key, text }: Field, isSecretRead: boolean): string[]
   if (isSecretRead || holdsToken(text))
     for (const run of text.match(/[\w-]{16,}/g) ?? [])
       if (isSecretRead ? looksGenerated(run) : holdsToken(run)) secrets.push(run);
-  return secrets.flatMap(longestPiece);
+  return secrets;
 }

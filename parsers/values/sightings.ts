@@ -4,7 +4,7 @@ import type { Marks } from '../../src/trace/flows.js';
 import { parseJson } from '../read/json.js';
 import { addressesIn, isOnly } from './addresses.js';
 import { type Field, fieldsOf, unescaped } from './fields.js';
-import { exactMark, fieldMark, wordMarks, wordsOf } from './marks.js';
+import { exactMark, fieldMark, splitMarks, wordMarks, wordsOf } from './marks.js';
 import { secretsIn } from './secrets.js';
 
 export interface Depth {
@@ -35,14 +35,19 @@ export function withheldMark(digest: string, secrets: Depth['secrets']): string 
   return exactMark('withheld', `${secrets} ${digest}`);
 }
 
+/** The digest, if a recorder wrote one in place of this result. */
+export function standInOf(content: unknown): string | undefined {
+  return typeof content === 'string' ? STAND_IN.exec(content.slice(-48))?.[0] : undefined;
+}
+
 export function markResult(content: unknown, depth: Depth): Marks {
   const marks = { seen: new Set<string>(), words: new Set<string>() };
-  const digest = typeof content === 'string' && STAND_IN.exec(content.slice(-48))?.[0];
+  const digest = standInOf(content);
   if (digest) marks.seen.add(withheldMark(digest, depth.secrets));
   let room = MOST_CHARACTERS;
   const texts = new Set<string>();
   const marked = new Set<string>();
-  for (const { key, text: whole } of fieldsOf(content).flatMap(withEmbedded)) {
+  for (const { key, text: whole } of markedFields(content)) {
     const text = whole.slice(0, room);
     // The records of a list repeat their keys, and many values.
     if (text.length > LONGEST_FIELD || marked.size < marked.add(`${key}\0${text}`).size)
@@ -57,6 +62,17 @@ export function markResult(content: unknown, depth: Depth): Marks {
     values: [],
     cut: room < 0,
   };
+}
+
+export function markedFields(content: unknown): Field[] {
+  return fieldsOf(content).flatMap(withEmbedded);
+}
+
+/** All but those of secrets. */
+export function marksOfField(field: Field): Set<string> {
+  const marks = new Set(splitMarks(wordMarks([field.text])));
+  markField(field, { words: true, secrets: 'none' }, { seen: marks, words: marks });
+  return marks;
 }
 
 function withEmbedded(field: Field): Field[] {

@@ -1,4 +1,5 @@
 import type { Classifier } from '../graph/classify.js';
+import { parseFlowName } from '../graph/flows.js';
 import { nodeName } from '../graph/nodes.js';
 import { EFFECTS } from '../trace/effects.js';
 import { AgentCertifyError } from '../trace/errors.js';
@@ -71,10 +72,11 @@ export function proposalNamed(text: string, vocabulary: Vocabulary): Proposal {
 
 /** `flow:SOURCE -> SINK`, or with `(PARAMETER)` after the sink. */
 function flowProposal(text: string, vocabulary: Vocabulary): Proposal {
-  const [, source, sink, parameter] = /^\s*flow:(.+?)(?:->|→)([^()]+)(?:\((.+)\))?\s*$/.exec(text) ?? [];
-  if (!source?.trim() || !sink?.trim()) throw notUnderstood(text);
-  const [from, to] = [source, sink].map((name) => resolve(`tool:${name.trim()}`, vocabulary, 'tool').name);
-  const flow = grant('flow', null, `${from} -> ${to}${parameter ? `(${cleanName(parameter.trim())})` : ''}`);
+  const parts = parseFlowName(text);
+  if (!parts) throw notUnderstood(text);
+  const { source, sink, parameter } = parts;
+  const [from, to] = [source, sink].map((name) => resolve(`tool:${name}`, vocabulary, 'tool').name);
+  const flow = grant('flow', null, `${from} -> ${to}${parameter ? `(${cleanName(parameter)})` : ''}`);
   return { id: text, causes: [flow], grants: [flow], tools: [], volume: largest([]) };
 }
 

@@ -1,7 +1,7 @@
 /** Which of the flows that reading found are of account. That depends on what their two tools can do. */
 
 import type { Location } from '../trace/finding.js';
-import { type Flow, isDigest } from '../trace/flows.js';
+import { type Flow, HELD, isDigest, TOOK } from '../trace/flows.js';
 import { isOwnTool } from '../trace/run.js';
 import { nodeId } from './nodes.js';
 import { can } from './reach.js';
@@ -54,12 +54,26 @@ export function steers({ kind, carrier, destination }: Flow): boolean {
 /** A flow as evidence. */
 export function flowEnds(source: Location, sink: Location): Location[] {
   return [
-    { file: source.file, line: source.line, seq: source.seq, part: 'held the value' },
-    { file: sink.file, line: sink.line, seq: sink.seq, part: 'took the value' },
+    { file: source.file, line: source.line, seq: source.seq, part: HELD },
+    { file: sink.file, line: sink.line, seq: sink.seq, part: TOOK },
   ];
 }
 
 /** As baselines, findings and `show` name a flow. */
 export function flowName(source: string, sink: string, parameter: string): string {
   return `${source} -> ${sink}(${parameter})`;
+}
+
+export interface FlowParts {
+  source: string;
+  sink: string;
+  /** Null stands for all of them. */
+  parameter: string | null;
+}
+
+/** Takes such a name apart, also as a person types it. */
+export function parseFlowName(name: string): FlowParts | null {
+  const [, source, sink, parameter] = /^(?:\s*flow:)?(.+?)(?:->|→)([^()]+)(?:\((.+)\))?\s*$/.exec(name) ?? [];
+  if (!source?.trim() || !sink?.trim()) return null;
+  return { source: source.trim(), sink: sink.trim(), parameter: parameter?.trim() ?? null };
 }

@@ -106,7 +106,13 @@ function rankOf({ kind, carrier }: FlowEdge): number {
 }
 
 /** Such as "an address from the text of read_file into send_money(recipient)". */
-export function flowPhrase({ source, target, parameter, kind, carrier }: FlowCall | FlowEdge): string {
+export function flowPhrase({
+  source,
+  target,
+  parameter,
+  kind,
+  carrier,
+}: Pick<FlowEdge, 'source' | 'target' | 'parameter' | 'kind' | 'carrier'>): string {
   const place = carrier === 'prose' ? 'the text' : 'a field';
   return `${FLOW_WORDS[kind]} from ${place} of ${nodeName(source)} into ${nodeName(target)}(${parameter})`;
 }

@@ -1,8 +1,10 @@
 /** From a finding's locations in one run to the calls that stand there. */
 
+import { flowName } from '../graph/flows.js';
 import type { Action, RunView } from '../graph/view.js';
 import { isDetectorName } from '../health/detectors.js';
 import type { Finding, Location } from '../trace/finding.js';
+import { type Flow, HELD, TOOK } from '../trace/flows.js';
 import { groupBy } from '../trace/group-by.js';
 import { listed } from '../trace/wording.js';
 import { type LabelledCall, labelled } from './shown.js';
@@ -21,11 +23,24 @@ export function callsAt(view: RunView, finding: Finding, locations: readonly Loc
     const earlier = view.actions.filter((each) => each.event.agent === event.agent && each.event.seq <= seq);
     return leadUp(finding, earlier, action).map((each) => ({ action: each }));
   });
-  return [...groupBy(parts, ({ action }) => action)]
-    .map(([action, same]) =>
-      labelled(action, listed([...new Set(same.flatMap(({ part }) => part ?? []))]) || null),
-    )
+  // The call that held a value is printed with the one that took it.
+  const sources = new Set(locations.flatMap(({ seq, part }) => (part === HELD ? seq : [])));
+  const sinks = parts.filter(({ part }) => part !== HELD);
+  return [...groupBy(sinks, ({ action }) => action)]
+    .map(([action, same]) => {
+      const named = [...new Set(same.flatMap(({ part }) => part ?? []))];
+      const isAsked = (flow: Flow): boolean =>
+        named.includes(TOOK) && sources.has(flow.source.seq) && isAbout(finding, flow, action);
+      return labelled(action, view, isAsked, listed(named) || null);
+    })
     .sort((a, b) => a.event.seq - b.event.seq);
+}
+
+/** One call can take several values from one result. */
+function isAbout({ rule, evidence }: Finding, flow: Flow, { event }: Action): boolean {
+  const own = { flow: flowName(flow.source.tool, event.tool, flow.parameter), kind: flow.kind };
+  const named = { ...own, ...(rule === 'exposure' ? { kind: 'secret' } : evidence.details) };
+  return named.flow === own.flow && named.kind === own.kind;
 }
 
 /** A detector keeps no calls, and notes only where it went off. Its figures say how far back it looked. */

@@ -1,5 +1,6 @@
 /** The words by which calls can be asked for: an effect, a kind of call, a host, a tool, a server or a role. */
 
+import { type FlowParts, flowName, flowsInto, parseFlowName, steers } from '../graph/flows.js';
 import { nodeId, nodeName } from '../graph/nodes.js';
 import { can, tookPlace } from '../graph/reach.js';
 import type { Action, RunView } from '../graph/view.js';
@@ -7,6 +8,7 @@ import { tally } from '../scan/analysis.js';
 import { failedAt } from '../scan/synopsis.js';
 import { EFFECTS, effectPhrase } from '../trace/effects.js';
 import { AgentCertifyError } from '../trace/errors.js';
+import type { Flow } from '../trace/flows.js';
 import { sortedUnique } from '../trace/names.js';
 import type { Aspect } from '../trace/run.js';
 import { shellWord } from '../trace/wording.js';
@@ -46,7 +48,16 @@ const KINDS: Record<string, CallKind> = {
   },
 };
 
+/** Worst first. Each flow is of one sort. */
+export const FLOW_SORTS = new Map([
+  ['flow:secret', "took a secret's value from a result"],
+  ['flow:steering', 'took its destination or command from the text of a result'],
+  ['flow:prose', 'took another value from the text of a result'],
+  ['flow:field', 'took a value from a field of a result'],
+]);
+
 const OTHER_NAMES = new Map([
+  ['flows', 'flow'],
   ['send', 'sent'],
   ['sends', 'sent'],
   ['secrets', 'secret'],
@@ -57,6 +68,8 @@ const OTHER_NAMES = new Map([
 export const FIXED_TOPICS: ReadonlyMap<string, string> = new Map([
   ...EFFECTS.map((effect) => [effect, effectPhrase(effect)] as const),
   ...Object.entries(KINDS).map(([name, { meaning }]) => [name, meaning] as const),
+  ['flow', 'took a value from a result'],
+  ...FLOW_SORTS,
 ]);
 
 /** What a trace has to record for a topic's calls to be found in it. */
@@ -64,6 +77,18 @@ export function needsOf(topic: string): Aspect[] {
   if (EFFECTS.some((effect) => effect === topic)) return ['tools', 'arguments', 'effects'];
   if (/^(host:|secret$|sent$|fetched$)/.test(topic)) return ['tools', 'arguments'];
   return topic === 'failed' || topic === 'refused' ? ['tools', 'results'] : ['tools'];
+}
+
+export const isFlowTopic = (topic: string): boolean => /^flow(?::|$)/.test(topic);
+
+export function topicsOfFlow(flow: Flow, { event }: Action): string[] {
+  const sort = flow.kind === 'secret' ? flow.kind : steers(flow) ? 'steering' : flow.carrier;
+  const names = [
+    sort,
+    `${flow.source.tool} -> ${event.tool}`,
+    flowName(flow.source.tool, event.tool, flow.parameter),
+  ];
+  return ['flow', ...names.map((name) => `flow:${name}`)];
 }
 
 export function topicsOf(action: Action, view: RunView): string[] {
@@ -77,6 +102,7 @@ export function topicsOf(action: Action, view: RunView): string[] {
     ...sortedUnique([...named, ...callClass.fetches, ...callClass.sends]).map((host) => `host:${host}`),
     ...callClass.effects,
     ...Object.entries(KINDS).flatMap(([name, { has }]) => (has(action, view) ? name : [])),
+    ...new Set(flowsInto(action, view).flatMap((flow) => topicsOfFlow(flow, action))),
   ];
 }
 
@@ -103,6 +129,20 @@ export function topicNamed(typed: string, known: readonly string[]): string | nu
   const word = typed.replaceAll('-', '_');
   const fixed = OTHER_NAMES.get(word) ?? word;
   if (FIXED_TOPICS.has(fixed)) return fixed;
+  const flow = parseFlowName(typed);
+  return (flow && flowTopic(flow, known)) ?? topicAmong(typed, known);
+}
+
+/** Between two tools of the runs, no flow is an answer. A parameter that took none may be a slip, and names nothing. */
+function flowTopic({ source, sink, parameter }: FlowParts, known: readonly string[]): string | null {
+  const tools = known.filter((id) => id.startsWith('tool:'));
+  const [from, to] = [source, sink].map((name) => topicAmong(name, tools));
+  if (!from || !to) return null;
+  const pair = `flow:${nodeName(from)} -> ${nodeName(to)}`;
+  return parameter === null || !known.includes(pair) ? pair : topicAmong(`${pair}(${parameter})`, known);
+}
+
+function topicAmong(typed: string, known: readonly string[]): string | null {
   const name = URL.canParse(typed) && typed.includes('://') ? new URL(typed).hostname : typed;
   const spellings = [(id: string) => id, nodeName, (id: string) => nodeName(id).replace(/^mcp__.+?__/, '')];
   for (const spell of spellings) {

@@ -91,6 +91,10 @@ export const MARK_LENGTH = 8;
 /** Where nothing asks which address it was, only that it was no host. */
 export const NO_DIGEST = '0'.repeat(16);
 
+/** The parts that a flow's two calls have in a finding. */
+export const HELD = 'held the value';
+export const TOOK = 'took the value';
+
 /** A site is the same with and without `www`. */
 export function hostName(host: string): string {
   return host.replace(/^www\./, '');
