@@ -7,6 +7,7 @@ import type { Level } from '../../scan/analysis.js';
 import type { Survey } from '../../scan/result.js';
 import type { Effect } from '../../trace/effects.js';
 import { USER } from '../../trace/events.js';
+import type { Carrier, FlowKind } from '../../trace/flows.js';
 
 export type DriftMark = 'added' | 'unused';
 
@@ -44,13 +45,35 @@ export interface Box {
 export interface Line {
   source: string;
   target: string;
-  kind: EdgeKind | 'fetches' | 'sends';
+  kind: EdgeKind | 'fetches' | 'sends' | 'flow';
   /** Null where they are not counted, as from a tool to a host. */
   calls: number | null;
   failed: number;
   effects: Effect[];
   bridge: 'inner' | 'leaf' | null;
   change: DriftMark | null;
+  /** Of a `flow` line, worst first. It has more than one only after folding. */
+  flows: LineFlow[];
+  /** A flow for which the picture has no room. The page draws it when one of its ends is chosen. */
+  spare: boolean;
+}
+
+/** Of a flow that is only permitted, the kind is not known, and the parameter may be any. */
+export interface LineFlow {
+  parameter: string | null;
+  kind: FlowKind | null;
+  carrier: Carrier;
+}
+
+/** Worst first. */
+export const FLOW_LOOKS = ['secret', 'prose', 'field'] as const;
+type FlowLook = (typeof FLOW_LOOKS)[number];
+
+/** Null for a link. */
+export function flowLook({ flows }: Pick<Line, 'flows'>): FlowLook | null {
+  return (
+    FLOW_LOOKS.find((look) => flows.some(({ kind, carrier }) => kind === look || carrier === look)) ?? null
+  );
 }
 
 export interface Diagram {
@@ -87,7 +110,8 @@ export function boxOf(id: string, facts: Partial<Box> = {}): Box {
 }
 
 export function lineOf(source: string, kind: Line['kind'], target: string, facts: Partial<Line> = {}): Line {
-  return { source, target, kind, calls: null, failed: 0, effects: [], bridge: null, change: null, ...facts };
+  const plain = { calls: null, failed: 0, effects: [], bridge: null, change: null, flows: [], spare: false };
+  return { source, target, kind, ...plain, ...facts };
 }
 
 export function lineKey({ source, kind, target }: Line): string {
@@ -131,7 +155,7 @@ export function diagramOf({ graph, structure, hosts }: Survey): Diagram {
       bridge: bridges.get(pairKey(source, target)) ?? null,
     }),
   );
-  return { boxes: [...nodes, ...reached], lines: [...edges, ...hostLines(graph)] };
+  return { boxes: [...nodes, ...reached], lines: [...edges, ...hostLines(graph), ...flowLines(graph)] };
 }
 
 /** As the report tells them: a role that cuts off nothing but bookkeeping is none. */
@@ -158,4 +182,14 @@ function hostLines({ edges }: Survey['graph']): Line[] {
     }
   }
   return [...lines.values()];
+}
+
+/** A resumed run can take a value from a call that it only copied, whose tool is then no node. */
+function flowLines({ nodes, flows }: Survey['graph']): Line[] {
+  const ids = new Set(nodes.map(({ id }) => id));
+  return flows
+    .filter(({ source }) => ids.has(source))
+    .map(({ source, target, parameter, kind, carrier, calls, tried }) =>
+      lineOf(source, 'flow', target, { calls, failed: tried, flows: [{ parameter, kind, carrier }] }),
+    );
 }

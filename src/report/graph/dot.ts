@@ -1,5 +1,5 @@
 import type { Survey } from '../../scan/result.js';
-import { type Box, diagramOf, type Line } from './diagram.js';
+import { type Box, diagramOf, flowLook, type Line } from './diagram.js';
 import { boxNotes, lineRows, lineWeight } from './labels.js';
 
 const SHAPES: Record<Box['kind'], string> = {
@@ -9,6 +9,10 @@ const SHAPES: Record<Box['kind'], string> = {
   tool: 'shape=box',
   host: 'shape=oval',
 };
+
+/** A flow moves no node, so that the tools stay in one column. */
+const FLOW = 'constraint=false, color="#8a2fb8", fontcolor="#8a2fb8", dir=both';
+const TAILS = { secret: 'box', prose: 'dot', field: 'odot' };
 
 function quoted(...rows: string[]): string {
   return `"${rows.map((row) => row.replace(/["\\]/g, '\\$&')).join('\\n')}"`;
@@ -29,7 +33,9 @@ function node(box: Box): string {
 }
 
 function edge(line: Line): string {
-  const style = line.kind === 'message' || line.kind === 'handoff' ? ', style=dashed' : '';
+  const flow = flowLook(line);
+  const isDashed = line.kind === 'message' || line.kind === 'handoff' || flow === 'field';
+  const style = `${isDashed ? ', style=dashed' : ''}${flow ? `, ${FLOW}, arrowtail=${TAILS[flow]}` : ''}`;
   const look = `${label(lineRows(line))}, penwidth=${lineWeight(line)}${style}${colourOf(line)}`;
   return `${quoted(line.source)} -> ${quoted(line.target)} [${look}]`;
 }

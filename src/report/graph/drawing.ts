@@ -2,13 +2,16 @@
 
 import { type Markup, markup } from '../markup.js';
 import { boxShapes, effectSign } from './box.js';
-import { type Line, pairKey } from './diagram.js';
+import { flowLook, type Line, pairKey } from './diagram.js';
 import { boxNotes, lineSentence, lineWeight } from './labels.js';
 import type { GraphLayout, PlacedBox, PlacedLine, Point } from './layout.js';
 
 export const MARGIN = 20;
 /** With more lines than this, all are drawn paler, so that they do not hide the boxes. */
 const DENSE = 60;
+/** A flow begins with one of these, and a link with neither. */
+const DOT = 'M1 0a3.5 3.5 0 1 0 7 0a3.5 3.5 0 1 0-7 0';
+const SQUARE = 'M1-4h8v8h-8z';
 
 const classes = (...names: (string | false | null)[]): string => names.filter(Boolean).join(' ');
 
@@ -16,7 +19,8 @@ const classes = (...names: (string | false | null)[]): string => names.filter(Bo
 export function drawing({ boxes, lines }: GraphLayout): Markup {
   const ends = ({ line }: PlacedLine): string => pairKey(line.source, line.target);
   // Two lines in opposite directions are one bridge, so only one of them gets the sign.
-  const bridgeMarked = new Set(new Map(lines.map((placed) => [ends(placed), placed])).values());
+  const links = lines.filter(({ line }) => line.kind !== 'flow');
+  const bridgeMarked = new Set(new Map(links.map((placed) => [ends(placed), placed])).values());
   const drawLine = (placed: PlacedLine): Markup => {
     const { line, source, target, points } = placed;
     const evident = source.box.change === 'added' || target.box.change === 'added';
@@ -30,9 +34,10 @@ export function drawing({ boxes, lines }: GraphLayout): Markup {
       lineShapes(signed, points),
     ]}</g>\n`;
   };
-  const layer = ({ line }: PlacedLine): number => Number(line.change === 'added' || line.effects.length > 0);
+  const layer = ({ line }: PlacedLine): number =>
+    Number(line.change === 'added' || line.effects.length > 0 || (flowLook(line) ?? 'field') !== 'field');
   const drawn = lines.toSorted((a, b) => layer(a) - layer(b)).map(drawLine);
-  return markup`<g class="${lines.length > DENSE && 'dense'}">${drawn}</g>${boxes.map(drawBox)}`;
+  return markup`<g class="${links.length > DENSE && 'dense'}">${drawn}</g>${boxes.map(drawBox)}`;
 }
 
 function drawBox(placed: PlacedBox): Markup {
@@ -44,19 +49,30 @@ function drawBox(placed: PlacedBox): Markup {
   ]}</g>\n`;
 }
 
-export function lineClasses({ kind, change, effects }: Line): string {
-  return classes('line', kind, effects.length > 0 && 'affecting', change);
+export function lineClasses({ kind, change, effects, flows, spare }: Line): string {
+  const look = flowLook({ flows });
+  return classes(
+    'line',
+    kind,
+    look && `of-${look}`,
+    spare && 'spare',
+    effects.length > 0 && 'affecting',
+    change,
+  );
 }
 
 export function lineShapes(line: Line, points: readonly Point[]): Markup {
   const weight = lineWeight(line);
   const path = points.map(([x, y], at) => markup`${at === 0 ? 'M' : at === 1 ? 'C' : ' '}${x} ${y}`);
+  const look = flowLook(line);
   const head = 2.5 + weight / 2;
   const sign = (name: string, share: number, shape: string): Markup =>
     markup`<path class="${name}" transform="${along(points, share)}" d="${shape}"/>`;
   return markup`${[
     markup`<path class="stroke" stroke-width="${weight}" d="${path}"/>`,
     sign('head', 1, `M0 0l-8 ${-head}v${2 * head}z`),
+    look &&
+      markup`<path class="tail" transform="translate(${points[0]?.[0]} ${points[0]?.[1]})" d="${look === 'secret' ? SQUARE : DOT}"/>`,
     line.bridge === 'inner' && sign('sign', 0.45, 'M-2.5-6v12M2.5-6v12'),
     line.bridge === 'leaf' && sign('leaf', 0.7, 'M0-4v8'),
     line.effects.length > 0 && effectSign(...pointAt(points, line.bridge === 'inner' ? 0.7 : 0.5)),

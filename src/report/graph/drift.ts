@@ -1,13 +1,14 @@
 import { type Grant, namesOf } from '../../baseline/grant.js';
 import { grantsOf, type PermittedSet } from '../../baseline/permitted.js';
 import { CAPABILITIES, sortCapabilities } from '../../graph/capabilities.js';
+import { parseFlowName } from '../../graph/flows.js';
 import { nodeId } from '../../graph/nodes.js';
 import type { Drift, Picture } from '../../scan/picture.js';
 import { EFFECTS, sortEffects } from '../../trace/effects.js';
 import { USER } from '../../trace/events.js';
 import { groupBy } from '../../trace/group-by.js';
 import { mcpServerOf } from '../../trace/names.js';
-import { type Box, boxOf, type Diagram, diagramOf, hostId, type Line, lineOf } from './diagram.js';
+import { type Box, boxOf, type Diagram, diagramOf, flowLook, hostId, type Line, lineOf } from './diagram.js';
 
 /** The graph of the runs, with what is new marked and what went unused drawn in. */
 export function diagramWithDrift({ scan, analysis, drift }: Picture): Diagram {
@@ -28,9 +29,17 @@ export function diagramWithDrift({ scan, analysis, drift }: Picture): Diagram {
   return extended(present, gone, known, 'unused');
 }
 
-const endsOf = ({ source, target }: Line): string => `${source}\0${target}`;
+/** No link joins two tools, so a flow cannot be taken for one. */
+const pairOf = ({ source, target }: Line): string => `${source}\0${target}`;
+const endsOf = (line: Line): string =>
+  [pairOf(line), ...line.flows.flatMap(({ parameter }) => parameter ?? [])].join('\0');
 
 function linesOfGrant({ kind, role, name }: Grant): Line[] {
+  const flow = kind === 'flow' && parseFlowName(name);
+  if (flow) {
+    const flows = [{ parameter: flow.parameter, kind: null, carrier: 'prose' as const }];
+    return [lineOf(nodeId('tool', flow.source), 'flow', nodeId('tool', flow.sink), { flows })];
+  }
   if (role === null) return [];
   if (kind === 'link') return [lineOf(role, role === USER ? 'prompts' : 'delegates', name)];
   return kind === 'tool' || kind === 'offered' ? [lineOf(role, 'calls', nodeId('tool', name))] : [];
@@ -64,7 +73,10 @@ function extended(
   known: ReadonlyMap<string, Box>,
   change: Box['change'],
 ): Diagram {
-  const [drawn, joined] = [new Set(boxes.map(({ id }) => id)), new Set(lines.map(endsOf))];
+  const [drawn, joined] = [
+    new Set(boxes.map(({ id }) => id)),
+    new Set(lines.flatMap((line) => [pairOf(line), endsOf(line)])),
+  ];
   const granted = new Map(grants.flatMap(linesOfGrant).map((line) => [endsOf(line), line]));
   const newLines = [...granted.values()].filter((line) => !joined.has(endsOf(line)));
   const ends = newLines.flatMap(({ source, target }) => [source, target]);
@@ -83,7 +95,9 @@ function markAdded({ boxes, lines }: Diagram, { before, added }: Drift): Diagram
   const [newSends, newFetches] = [hostsOf('send'), hostsOf('fetch')];
   const gains = groupBy(added, ({ role }) => role);
   const gainsOf = (id: string, kind: Grant['kind']): string[] => namesOf(gains.get(id) ?? [], kind);
-  const isNew = (line: Line): boolean =>
+  // Flows from fields are not learned, so none of them is drift.
+  const isNewFlow = (line: Line): boolean => flowLook(line) !== 'field' && newLines.has(endsOf(line));
+  const isNewLink = (line: Line): boolean =>
     newLines.has(endsOf(line)) ||
     newBoxes.has(line.target) ||
     line.effects.some((effect) => gainsOf(line.source, 'effect').includes(effect)) ||
@@ -102,6 +116,9 @@ function markAdded({ boxes, lines }: Diagram, { before, added }: Drift): Diagram
         change: newBoxes.has(box.id) ? 'added' : null,
       };
     }),
-    lines: lines.map((line) => ({ ...line, change: isNew(line) ? 'added' : null })),
+    lines: lines.map((line) => ({
+      ...line,
+      change: (line.kind === 'flow' ? isNewFlow : isNewLink)(line) ? 'added' : null,
+    })),
   };
 }

@@ -6,28 +6,35 @@ import { type Finding, isSerious } from '../../trace/finding.js';
 import { groupBy } from '../../trace/group-by.js';
 import { compareText } from '../../trace/names.js';
 import { counted } from '../../trace/wording.js';
-import { type Box, boxOf, type Diagram, type DriftMark, hostId, type Line, lineKey } from './diagram.js';
+import {
+  type Box,
+  boxOf,
+  type Diagram,
+  type DriftMark,
+  FLOW_LOOKS,
+  flowLook,
+  hostId,
+  type Line,
+  lineKey,
+} from './diagram.js';
 
 type Tier = 'agent' | 'tool' | 'host';
 
 export interface Folding {
-  /** The most boxes in each tier. */
-  most: Record<Tier, number>;
+  /** The most boxes in each tier, and the most flows. */
+  most: Record<Tier | 'flow', number>;
   /** Whether bookkeeping tools and large MCP servers fold even when there is room for them. */
   tidy: boolean;
 }
 
 /** Fits a laptop's screen. */
-export const OVERVIEW: Folding = { most: { agent: 20, tool: 18, host: 10 }, tidy: true };
-export const IN_FULL: Folding = { most: { agent: 50, tool: 60, host: 40 }, tidy: false };
+export const OVERVIEW: Folding = { most: { agent: 20, tool: 18, host: 10, flow: 12 }, tidy: true };
+export const IN_FULL: Folding = { most: { agent: 50, tool: 60, host: 40, flow: 30 }, tidy: false };
 
 const LARGE_SERVER = 4;
 const BUSY_SHARE = 0.01;
 
 const tierOf = ({ kind }: Box): Tier => (kind === 'tool' || kind === 'host' ? kind : 'agent');
-
-const isMarked = ({ effects, failurePoint, control }: Box): boolean =>
-  effects.length > 0 || failurePoint || control;
 
 export function namedBy({ evidence }: Finding): string[] {
   return [...evidence.nodes, ...(evidence.hosts ?? []).map(hostId)];
@@ -37,24 +44,54 @@ export function warnedOf(findings: readonly Finding[]): string[] {
   return findings.filter(isSerious).flatMap(namedBy);
 }
 
-/** Drift and the `kept` ids are the last to be folded; before them, effects, single points of failure and controls. */
+/** Drift and the `kept` ids are the last to be folded; before them, effects, ends of flows from prose, single points of failure and controls. */
 export function fold(diagram: Diagram, kept: readonly string[], { most, tidy }: Folding): Diagram {
-  const newlyReached = diagram.lines.filter(({ change }) => change === 'added').map(({ target }) => target);
+  const newlyReached = diagram.lines
+    .filter(({ change }) => change === 'added')
+    .flatMap(({ kind, source, target }) => (kind === 'flow' ? [source, target] : target));
   const named = new Set([...kept, ...newlyReached]);
   const matters = ({ id, kind, change, gained, newEffects }: Box): boolean =>
     kind === 'user' || change === 'added' || gained.length + newEffects.length > 0 || named.has(id);
+  const telling = diagram.lines.filter(
+    (line) => (flowLook(line) ?? 'field') !== 'field' && line.change !== 'unused',
+  );
+  const flowEnds = new Set(telling.flatMap(({ source, target }) => [source, target]));
+  const isTold = (box: Box): boolean => box.effects.length > 0 || flowEnds.has(box.id);
   const boxes = [...groupBy(diagram.boxes, tierOf)].flatMap(([tier, all]) => {
-    const tidied = tier === 'tool' && (tidy || all.length > most.tool) ? foldTools(all, matters) : all;
-    return foldRest(tidied, tier, most[tier], matters);
+    const tidied =
+      tier === 'tool' && (tidy || all.length > most.tool)
+        ? foldTools(all, (box) => matters(box) || isTold(box))
+        : all;
+    return foldRest(tidied, tier, most[tier], matters, isTold);
   });
   const homes = homesOf(boxes);
   const moved = diagram.lines.flatMap((line): Line[] => {
     const [source = '', target = ''] = [homes.get(line.source), homes.get(line.target)];
     if (source === line.source && target === line.target) return [line];
-    return source === target ? [] : [{ ...line, source, target, bridge: null }];
+    return source === target && line.kind !== 'flow' ? [] : [{ ...line, source, target, bridge: null }];
   });
-  const lines = [...groupBy(moved, lineKey).values()].map((same) => ({ ...same[0], ...totalOf(same) }));
-  return { boxes, lines };
+  const lines = [...groupBy(moved, lineKey).values()].map(joined);
+  return { boxes, lines: withSpareFlows(lines, named, most.flow) };
+}
+
+function joined(same: readonly [Line, ...Line[]]): Line {
+  const flows = same.flatMap(({ flows }) => flows);
+  // One call can take several values, so the calls of flows do not add up.
+  return { ...same[0], ...totalOf(same), flows, ...(flows.length > 1 && { calls: null, failed: 0 }) };
+}
+
+/** Drift stays in sight before all else; then secrets, prose and fields, each with those between `named` nodes first. */
+function withSpareFlows(lines: readonly Line[], named: ReadonlySet<string>, most: number): Line[] {
+  const rankOf = (line: Line): number => {
+    if (line.change) return line.change === 'added' ? -1 : 2 * FLOW_LOOKS.length;
+    return (
+      2 * FLOW_LOOKS.indexOf(flowLook(line) ?? 'field') +
+      Number(!named.has(line.source) || !named.has(line.target))
+    );
+  };
+  const flows = lines.filter(({ kind }) => kind === 'flow').sort((a, b) => rankOf(a) - rankOf(b));
+  const spare = new Set(flows.slice(most));
+  return lines.map((line) => ({ ...line, spare: spare.has(line) }));
 }
 
 /** For each id, the box that shows it. */
@@ -64,7 +101,7 @@ export function homesOf(boxes: readonly Box[]): Map<string, string> {
 
 function foldTools(tools: readonly Box[], matters: (box: Box) => boolean): Box[] {
   const groups = groupBy(tools, (tool) => {
-    if (matters(tool) || isMarked(tool)) return null;
+    if (matters(tool) || tool.failurePoint || tool.control) return null;
     return tool.server !== null ? `mcp:${tool.server}` : tool.bookkeeping ? 'fold:bookkeeping' : null;
   });
   return [...groups].flatMap(([id, members]) => {
@@ -75,13 +112,19 @@ function foldTools(tools: readonly Box[], matters: (box: Box) => boolean): Box[]
   });
 }
 
-function foldRest(boxes: readonly Box[], tier: Tier, most: number, matters: (box: Box) => boolean): Box[] {
+function foldRest(
+  boxes: readonly Box[],
+  tier: Tier,
+  most: number,
+  matters: (box: Box) => boolean,
+  isTold: (box: Box) => boolean,
+): Box[] {
   if (boxes.length <= most) return [...boxes];
   const busy = BUSY_SHARE * (totalOf(boxes).calls ?? Infinity);
   const weight = (box: Box): number[] => {
-    const { kind, level, capabilities, calls, callsLost, effects, failurePoint, control } = box;
+    const { kind, level, capabilities, calls, callsLost, failurePoint, control } = box;
     const telling = (calls ?? 0) > busy || level === 'high' || capabilities.includes('send');
-    const claims = [kind === 'user', matters(box), effects.length > 0, failurePoint || control, telling];
+    const claims = [kind === 'user', matters(box), isTold(box), failurePoint || control, telling];
     return [...claims.map(Number), failurePoint ? callsLost : 0, calls ?? -1];
   };
   const ranked = boxes

@@ -26,6 +26,9 @@ const EDGE_FIELDS: Fields<Line> = {
   failed: ['long', ({ calls, failed }) => (calls === null ? null : failed)],
   effects: ['string', ({ effects }) => effects.join(' ') || null],
   bridge: ['boolean', ({ bridge }) => bridge !== null],
+  parameter: ['string', ({ flows }) => flows[0]?.parameter ?? null],
+  valueKind: ['string', ({ flows }) => flows[0]?.kind ?? null],
+  carrier: ['string', ({ flows }) => flows[0]?.carrier ?? null],
 };
 
 function keys<Item>(owner: string, fields: Fields<Item>): Markup[] {

@@ -1,8 +1,9 @@
 /** What is written on a box and along a line, in every format. */
 
 import type { Effect } from '../../trace/effects.js';
+import { FLOW_WORDS } from '../../trace/flows.js';
 import { counted, figure } from '../../trace/wording.js';
-import type { Box, Line } from './diagram.js';
+import { type Box, flowLook, type Line, type LineFlow } from './diagram.js';
 
 export const VERBS: Record<Line['kind'], string> = {
   prompts: 'prompts',
@@ -12,6 +13,7 @@ export const VERBS: Record<Line['kind'], string> = {
   calls: 'calls',
   fetches: 'fetches from',
   sends: 'sends to',
+  flow: 'passes values to',
 };
 
 const CHANGE_WORDS = { added: 'new', unused: 'unused' };
@@ -60,9 +62,15 @@ function lineNotes({ kind, calls, failed, bridge, change }: Line): string[] {
   ].filter((note) => typeof note === 'string');
 }
 
-/** Each effect has a row of its own, since a long label pushes the columns of a chart apart. */
+function flowNote({ parameter, kind, carrier }: LineFlow): string {
+  const origin =
+    kind === null ? 'values' : `${FLOW_WORDS[kind]} from ${carrier === 'prose' ? 'text' : 'a field'}`;
+  return parameter === null ? origin : `${origin} into ${clipped(parameter, 30)}`;
+}
+
+/** Each effect and flow has a row of its own, since a long label pushes the columns of a chart apart. */
 export function lineRows(line: Line): string[] {
-  return [lineNotes(line).join(', '), ...line.effects.map(effectNote)];
+  return [lineNotes(line).join(', '), ...line.effects.map(effectNote), ...new Set(line.flows.map(flowNote))];
 }
 
 export function lineSentence(line: Line, source: Box, target: Box): string {
@@ -71,7 +79,8 @@ export function lineSentence(line: Line, source: Box, target: Box): string {
   return `${source.name} ${isMissed ? 'tried to reach' : VERBS[line.kind]} ${target.name}${notes.length > 0 ? `: ${notes.join(', ')}` : ''}`;
 }
 
-/** From 1 to 4, growing with the logarithm of the calls. */
-export function lineWeight({ calls }: Line): number {
+/** From 1 to 4, growing with the logarithm of the calls. A flow's tells its carrier. */
+export function lineWeight({ calls, flows }: Line): number {
+  if (flows.length > 0) return flowLook({ flows }) === 'field' ? 1 : 1.8;
   return Math.round(10 * Math.min(4, 1 + 0.9 * Math.log10(Math.max(1, calls ?? 1)))) / 10;
 }

@@ -43,16 +43,49 @@ const ROW_GAP = 12;
 export async function layOut(diagram: Diagram): Promise<GraphLayout> {
   const columns = columnsOf(diagram).map(sized);
   const byId = new Map(columns.flat().map((placed) => [placed.box.id, placed]));
-  const connections = diagram.lines.flatMap((line) => {
+  const all = diagram.lines.flatMap((line) => {
     const [source, target] = [byId.get(line.source), byId.get(line.target)];
     return source && target ? [{ line, source, target }] : [];
   });
+  const connections = all.filter(({ line }) => line.kind !== 'flow');
+  const flows = all.filter(({ line }) => line.kind === 'flow');
   const crossed = connections.reduce(
     (sum, { source, target }) => sum + (Math.abs(target.column - source.column) || 2),
     0,
   );
   const routed = crossed <= MOST_CROSSED_COLUMNS && (await graphvizLayout(columns, connections));
-  return routed ? { ...routed, lines: routed.lines.map(smoothed) } : stacked(columns, connections);
+  const layout = routed ? { ...routed, lines: routed.lines.map(smoothed) } : stacked(columns, connections);
+  return flows.length > 0 ? withFlows(layout, flows) : layout;
+}
+
+/** Flows move no tool. They bow out beside the tools' column, and the hosts make room. */
+function withFlows(layout: GraphLayout, flows: readonly Connection[]): GraphLayout {
+  const bows = flows.map((flow) => ({ ...flow, points: bow(flow) }));
+  // A curve goes three quarters of the way to its control points.
+  const room = 0.75 * Math.max(...flows.map(reachOf));
+  for (const placed of layout.boxes) if (placed.box.kind === 'host') placed.x += room;
+  const links = layout.lines.map((each) =>
+    each.target.box.kind === 'host' ? { ...each, points: curve(each) } : each,
+  );
+  return { ...layout, width: layout.width + room, lines: [...links, ...bows] };
+}
+
+/** The farther apart its ends, the wider, so that flows from one tool nest. */
+function reachOf({ source, target }: Connection): number {
+  return 44 + 7 * Math.sqrt(Math.abs(source.y - target.y));
+}
+
+/** It leaves a box below the middle and enters above it. Lines to hosts start at the middle. */
+function bow(flow: Connection): Point[] {
+  const { source, target } = flow;
+  const [x, reach] = [source.x + source.width, reachOf(flow)];
+  const [from, to] = [source.y + 0.78 * source.height, target.y + 0.22 * target.height];
+  return [
+    [x, from],
+    [x + reach, from],
+    [x + reach, to],
+    [x, to],
+  ];
 }
 
 /** A line to a tool or host in the next column has nothing to avoid, and plain curves fan out more evenly. */

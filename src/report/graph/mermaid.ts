@@ -1,6 +1,6 @@
 import type { Survey } from '../../scan/result.js';
 import { counted } from '../../trace/wording.js';
-import { type Box, diagramOf, type Line } from './diagram.js';
+import { type Box, diagramOf, flowLook, type Line } from './diagram.js';
 import { fold, OVERVIEW, warnedOf } from './fold.js';
 import { boxNotes, clipped, lineRows, shortName } from './labels.js';
 
@@ -44,7 +44,9 @@ function clippedRows(rows: readonly string[]): readonly string[] {
 export function graphMermaid(result: Survey): string {
   const { boxes, lines } = fold(diagramOf(result), warnedOf(result.findings), OVERVIEW);
   const ids = new Map(boxes.map(({ id }, at) => [id, `n${at}`]));
-  const ranked = lines.toSorted(
+  const links = lines.filter(({ kind }) => kind !== 'flow');
+  const flows = lines.filter(({ kind, spare }) => kind === 'flow' && !spare);
+  const ranked = links.toSorted(
     (a, b) => b.effects.length - a.effects.length || (b.calls ?? 0) - (a.calls ?? 0),
   );
   const kept = new Set(ranked.slice(0, MOST_LINES));
@@ -53,14 +55,22 @@ export function graphMermaid(result: Survey): string {
     return `${ids.get(box.id)}${open}${label(clipped(shortName(box), LONGEST_NAME), ...boxNotes(box))}${close}`;
   };
   const edge = (line: Line): string => {
-    const arrow = line.bridge === 'inner' ? '==>' : line.kind === 'message' ? '-.->' : '-->';
+    const isDotted = line.kind === 'message' || flowLook(line) === 'field';
+    const arrow = line.bridge === 'inner' ? '==>' : isDotted ? '-.->' : '-->';
     return `${ids.get(line.source)} ${arrow}|${label(...clippedRows(lineRows(line)))}| ${ids.get(line.target)}`;
   };
-  const omitted = lines.length - kept.size;
+  const omitted = Object.entries({
+    'quieter link': links.length - kept.size,
+    'more flow': lines.length - links.length - flows.length,
+  }).flatMap(([noun, count]) => (count > 0 ? counted(count, noun) : []));
   const rows = [
     ...boxes.map(node),
     ...lines.filter((line) => kept.has(line)).map(edge),
-    ...(omitted > 0 ? [`note[${label(`${counted(omitted, 'quieter link')} not drawn`)}]`] : []),
+    ...flows.map(edge),
+    ...(flows.length > 0
+      ? [`linkStyle ${flows.map((_, at) => kept.size + at).join(',')} stroke:#8a2fb8`]
+      : []),
+    ...(omitted.length > 0 ? [`note[${label(`${omitted.join(' and ')} not drawn`)}]`] : []),
   ];
   return `flowchart LR\n${rows.map((row) => `  ${row}\n`).join('')}`;
 }

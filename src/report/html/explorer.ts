@@ -72,6 +72,7 @@ function explorerHtml(diagram: Diagram, layouts: readonly GraphLayout[], intro: 
     ({ sample, width, meaning }) =>
       markup`<li><svg class="graph" width="${width}" height="18" aria-hidden="true">${sample}</svg>${meaning}</li>`,
   );
+  const hasSpare = layouts.some(({ lines }) => lines.some(({ line }) => line.spare));
   return markup`<section id="explorer" aria-label="Agent graph">
     <div class="stage">
     <div class="toolbar">
@@ -82,7 +83,7 @@ function explorerHtml(diagram: Diagram, layouts: readonly GraphLayout[], intro: 
     <button type="button" id="fit">Fit</button>
     </div>
     <div id="canvas">${layouts.map(canvas)}</div>
-    <ul class="legend" aria-label="Legend">${keys}</ul>
+    <ul class="legend" aria-label="Legend">${keys}${hasSpare && markup`<li>More flows appear when a tool is chosen</li>`}</ul>
     </div>
     <aside aria-label="Details"><div class="pane">
     <div id="intro">

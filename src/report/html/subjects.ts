@@ -1,16 +1,18 @@
 import { nodeName } from '../../graph/nodes.js';
 import type { BlastRadius } from '../../scan/blast.js';
+import { flowPhrase } from '../../scan/flow-calls.js';
 import type { Picture } from '../../scan/picture.js';
-import type { GraphNode } from '../../scan/result.js';
+import type { GraphNode, ScanResult } from '../../scan/result.js';
 import { targetsIn } from '../../scan/target.js';
 import { effectPhrase } from '../../trace/effects.js';
 import { groupBy } from '../../trace/group-by.js';
 import { budgetTokens } from '../../trace/tokens.js';
-import { figure, listed, roughly, shellWord } from '../../trace/wording.js';
+import { counted, figure, listed, roughly, shellWord, withTried } from '../../trace/wording.js';
 import type { Style } from '../document.js';
 import {
   compromiseLead,
   failureSentences,
+  flowLead,
   REACH_HEADINGS,
   reachRows,
   reachSentences,
@@ -22,6 +24,7 @@ import type { GraphLayout } from '../graph/layout.js';
 import type { PageData, Places, Subject } from '../page/data.js';
 import { levelWord, type Perspective } from '../perspective.js';
 
+const MOST_FLOWS = 4;
 const CHANGE_WORDS = { added: 'new', unused: 'permitted, but not used' };
 
 /** Everything that can be chosen on the graph, with what choosing it shows. */
@@ -62,7 +65,10 @@ export async function subjectsOf(
       kind: box.members.length === 0 ? box.kind : target ? 'MCP server' : 'folded',
       facts: [...effectFacts(box, linesOf(box)), ...factsOf(box, nodes.get(box.id), perspective)],
       members: box.members.flatMap((id) => numbers.get(id) ?? []),
-      radii: radius && radiiInWords(radius, analysis.calls),
+      radii: radius && {
+        flows: flowsInWords(radius, scan, selection),
+        ...radiiInWords(radius, analysis.calls),
+      },
       command:
         target && !radius
           ? `agent-certify blast ${selection && `${selection} `}--node ${shellWord(target.id)}`
@@ -87,7 +93,23 @@ function placerFor(boxes: readonly Box[]): (box: Box, radius: BlastRadius | null
   };
 }
 
-function radiiInWords(radius: BlastRadius, calls: number): Subject['radii'] {
+type Radii = NonNullable<Subject['radii']>;
+
+function flowsInWords(radius: BlastRadius, { gaps, runs }: ScanResult, selection: string): Radii['flows'] {
+  const { flows } = radius.compromise;
+  const items = flows
+    .slice(0, MOST_FLOWS)
+    .map((flow) => `${flowPhrase(flow)}, in ${withTried(counted(flow.calls, 'call'), flow.tried)}`);
+  const [worst] = flows;
+  const name = worst && shellWord(`${nodeName(worst.source)} -> ${nodeName(worst.target)}`);
+  return {
+    lead: flowLead(radius, gaps, runs.length),
+    items: flows.length > items.length ? [...items, `…and ${flows.length - items.length} more`] : items,
+    command: name ? ['agent-certify show', name, selection].filter(Boolean).join(' ') : null,
+  };
+}
+
+function radiiInWords(radius: BlastRadius, calls: number): Omit<Radii, 'flows'> {
   const rows = reachRows(radius);
   return {
     failure: failureSentences(radius, calls),

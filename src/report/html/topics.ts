@@ -1,6 +1,7 @@
 /** What can be chosen beside the graph: findings, weak points and effects, each with what it lights. */
 
-import { nodeName } from '../../graph/nodes.js';
+import { parseFlowName } from '../../graph/flows.js';
+import { nodeId, nodeName } from '../../graph/nodes.js';
 import type { ScanResult, Survey } from '../../scan/result.js';
 import { type Effect, effectPhrase, sortEffects } from '../../trace/effects.js';
 import type { Finding } from '../../trace/finding.js';
@@ -16,6 +17,7 @@ import type { Spotlight } from '../page/data.js';
 /** A spotlight by the ids of its nodes. */
 export interface Topic {
   paths: string[][];
+  flows?: string[][];
   changes: { ends: string[]; adds: boolean; label: string | null }[];
 }
 
@@ -32,12 +34,21 @@ export function findingTopic(finding: Finding, { cut }: Survey): Topic {
   const gated = finding.rule === 'exposure' ? cut.links : [];
   return {
     paths: [namedBy(finding)],
+    flows: flowsOf(finding),
     changes: gated.map(({ source, target }) => ({
       ends: [source, target],
       adds: false,
       label: 'add approval',
     })),
   };
+}
+
+/** A secret's way out is a flow's name with the host after it. */
+function flowsOf({ evidence: { details } }: Finding): string[][] {
+  return [details?.flow, details?.flows].flat().flatMap((name) => {
+    const flow = typeof name === 'string' && parseFlowName(name.replace(/(?<=\)) to \S+$/, ''));
+    return flow ? [[nodeId('tool', flow.source), nodeId('tool', flow.sink)]] : [];
+  });
 }
 
 /** Those that the section on the structure tells of, each with its sentence there. */
@@ -99,8 +110,9 @@ export function spotlightsOf(topics: readonly Topic[], { boxes }: Diagram): Spot
   const instances = groupBy([...numbers], ([id]) => id.split('#')[0]);
   const numbered = (ids: readonly string[]): number[] =>
     ids.flatMap((id) => numbers.get(id) ?? (instances.get(id) ?? []).map(([, at]) => at));
-  return topics.map(({ paths, changes }) => ({
+  return topics.map(({ paths, flows = [], changes }) => ({
     paths: paths.map(numbered),
+    flows: flows.map(numbered),
     changes: changes.map((change) => ({ ...change, ends: numbered(change.ends) })),
   }));
 }

@@ -25,7 +25,12 @@ export interface Subject {
   /** The subjects that are folded into it. */
   members: number[];
   /** Null for what no run has shown. `reach` is a table with its headings. */
-  radii: { failure: string[]; compromise: string[]; reach: string[][] } | null;
+  radii: {
+    flows: { lead: string; items: string[]; command: string | null };
+    failure: string[];
+    compromise: string[];
+    reach: string[][];
+  } | null;
   /** What prints the radii, where the graph is too large for the page to hold them. */
   command: string | null;
   /** For each drawing. */
@@ -35,6 +40,8 @@ export interface Subject {
 /** What choosing a finding, an effect or a weak point lights. The numbers are subjects. */
 export interface Spotlight {
   paths: number[][];
+  /** Each from its source to its sink. A path follows links only. */
+  flows: number[][];
   /** The links that its hint says to change, or to add. A new one from a node to itself stands for a second such node. */
   changes: { ends: number[]; adds: boolean; label: string | null }[];
 }

@@ -10,6 +10,7 @@ export type Lights = Partial<Record<(typeof LIGHTS)[number], readonly number[]>>
 interface Line {
   element: SVGGElement;
   ends: number[];
+  isFlow: boolean;
 }
 
 const WAYS = new Map([
@@ -20,7 +21,7 @@ const WAYS = new Map([
 ]);
 const PAN_STEP_PX = 80;
 const ARCH = 32;
-const NO_SPOTLIGHT: Spotlight = { paths: [], changes: [] };
+const NO_SPOTLIGHT: Spotlight = { paths: [], flows: [], changes: [] };
 
 /** One picture of the graph. It is a single stop for Tab, and the arrow keys move within it. */
 export class Drawing {
@@ -37,6 +38,7 @@ export class Drawing {
     this.#lines = all('.line', SVGGElement, svg).map((element) => ({
       element,
       ends: [Number(element.dataset.from), Number(element.dataset.to)],
+      isFlow: element.classList.contains('flow'),
     }));
     svg.addEventListener('click', ({ target }) => {
       const isHit = (element: Element): boolean => target instanceof Node && element.contains(target);
@@ -62,9 +64,12 @@ export class Drawing {
   }
 
   /** Dims all the rest. With no lights, everything is as it was. The spotlight's numbers are boxes. */
-  light(lights: Lights, { paths, changes } = NO_SPOTLIGHT): void {
+  light(lights: Lights, { paths, flows, changes } = NO_SPOTLIGHT): void {
     const bright = new Set(Object.values(lights).flat());
-    const lit = new Set(paths.flatMap((path) => this.#linesAlong(path)));
+    const lit = new Set([
+      ...paths.flatMap((path) => this.#linesAlong(path)),
+      ...this.#lines.filter(({ isFlow, ends }) => isFlow && flows.some((flow) => `${flow}` === `${ends}`)),
+    ]);
     this.#svg.classList.toggle('dimmed', bright.size > 0);
     for (const [at, box] of this.#boxes.entries()) {
       for (const name of LIGHTS) box.classList.toggle(name, lights[name]?.includes(at) ?? false);
@@ -72,7 +77,9 @@ export class Drawing {
       box.setAttribute('aria-pressed', String(box.classList.contains('chosen')));
     }
     for (const line of this.#lines) {
-      const between = paths.length + changes.length === 0 && line.ends.every((end) => bright.has(end));
+      const between = line.isFlow
+        ? line.ends.some((end) => lights.chosen?.includes(end))
+        : paths.length + changes.length === 0 && line.ends.every((end) => bright.has(end));
       line.element.classList.toggle('lit', lit.has(line));
       line.element.classList.toggle('bright', between || lit.has(line));
     }
@@ -106,7 +113,7 @@ export class Drawing {
   /** Each box joins the nearest one before it that it has a line with, so that a path may also branch. */
   #linesAlong(path: readonly number[]): Line[] {
     const between = (a: number, b: number): Line[] =>
-      this.#lines.filter(({ ends }) => a !== b && ends.includes(a) && ends.includes(b));
+      this.#lines.filter(({ isFlow, ends }) => !isFlow && a !== b && ends.includes(a) && ends.includes(b));
     return path.flatMap((box, at) => {
       const earlier = path.slice(0, at).findLast((other) => between(other, box).length > 0);
       return earlier === undefined || box === path[at - 1] ? [] : between(earlier, box);

@@ -37,9 +37,10 @@ export function startExplorer(data: PageData): void {
       drawing?.light({ chosen: homesOf([next.subject]), 'cut-off': cutOff, steered });
       showInPanel(subjectDetails(next.subject, data));
     } else if ('card' in next) {
-      const { paths = [], changes = [] } = spotlights[next.card] ?? {};
+      const { paths = [], flows = [], changes = [] } = spotlights[next.card] ?? {};
       const drawn = {
         paths: paths.map(boxesOf),
+        flows: flows.map(boxesOf),
         changes: changes.map((change) => ({ ...change, ends: boxesOf(change.ends) })),
       };
       drawing?.light(

@@ -40,7 +40,7 @@ export function subjectDetails(
   ];
 }
 
-function radiiDetails({ failure, compromise, reach }: NonNullable<Subject['radii']>): Node[] {
+function radiiDetails({ flows, failure, compromise, reach }: NonNullable<Subject['radii']>): Node[] {
   const part = (swatch: string, heading: string, sentences: string[]): Node[] => [
     create('h3', '', create('span', `swatch ${swatch}`), heading),
     ...sentences.map((sentence) => create('p', '', sentence)),
@@ -53,6 +53,11 @@ function radiiDetails({ failure, compromise, reach }: NonNullable<Subject['radii
     ),
   );
   return [
+    ...part('flow', 'What its output did reach', [flows.lead]),
+    ...(flows.items.length > 0
+      ? [create('ul', 'sentences', ...flows.items.map((item) => create('li', '', item)))]
+      : []),
+    ...(flows.command ? [create('p', 'hint', 'See both ends: ', create('code', '', flows.command))] : []),
     ...part('cut-off', 'If it fails', failure),
     ...part('steered', 'If it is compromised', compromise),
     create('table', '', ...rows),
