@@ -74,12 +74,13 @@ export function passagesOf(
     origin && origin.callClass.secrets.length + (origin.result?.secrets.length ?? 0) > 0,
   );
   const ends = values.map((value) => {
-    const took = argument.flatMap((field) => passageIn(field, value, hide) ?? []).slice(0, 1);
+    const visible = argument.flatMap((field) => passageIn(field, value, hide) ?? []).slice(0, 1);
+    // What is masked in one call must not be read in the other.
+    const masked = visible.length > 0 ? [] : argument.filter(({ text }) => holds(text, value.prose));
+    const took = [...visible, ...masked.flatMap((field) => maskedWhole(field, hide))];
     const home = homeOf(value);
     if (!home) return { held: [], took };
-    // What is masked in one call must not be read in the other.
-    const isMasked = took.length === 0 && argument.some(({ text }) => spanOf(text, value));
-    const passage = isMasked ? null : passageIn(home, value, hide, flow.carrier === 'field');
+    const passage = masked.length > 0 ? null : passageIn(home, value, hide, flow.carrier === 'field');
     if (!passage) return { held: [alone(labelOf(home, hide), MASK)], took };
     const [span = []] = passage.marks;
     return { held: [isPrivate ? alone(passage.label, passage.text.slice(...span)) : passage], took };
@@ -126,6 +127,11 @@ function secretPassages(
 }
 
 const labelOf = ({ key }: Field, hide: Hide): string => safeField(key, '', hide).label;
+
+function maskedWhole({ key, text }: Field, hide: Hide): Passage[] {
+  const safe = safeField(key, text, hide);
+  return safe.text === MASK ? [alone(safe.label, MASK)] : [];
+}
 
 function alone(label: string, value: string, lead = ''): Passage {
   return { label, text: lead + value, marks: [[lead.length, lead.length + value.length]] };

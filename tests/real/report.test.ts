@@ -7,6 +7,7 @@ import { launchChromium } from '../../scripts/browser.js';
 import { npmPackages } from '../../scripts/tools.js';
 import {
   denseTeam,
+  flowingSession,
   HOSTILE_NAMES,
   HOSTILE_TRACE,
   riskySession,
@@ -93,6 +94,50 @@ async function clickThrough(page: Page): Promise<void> {
   }
   for (const button of await page.locator('.sortable th button, #theme').all()) await button.click();
 }
+
+/** The flows that can be seen, as `source → sink`. */
+function flows(page: Page, kind = ''): Promise<string[]> {
+  return page.locator(`#canvas > svg:not(.away) .line.flow${kind}`).evaluateAll((all) =>
+    all
+      .filter((line) => getComputedStyle(line).display !== 'none')
+      .map((line) => line.textContent?.replace(' passes values to ', ' → ').split(':')[0] ?? '')
+      .sort(),
+  );
+}
+
+it('draws flows, lights that of a finding, and tells of a tool what it did reach', async () => {
+  const page = await openSessions(flowingSession);
+  const mail = 'WebFetch → mcp__mail__send_email';
+  expect(await flows(page, '.of-secret')).toEqual(['Bash → Bash']);
+  expect(await flows(page, '.of-prose')).toEqual([mail]);
+  expect(await flows(page, '.of-field')).toEqual(['mcp__crm__list_leads → mcp__crm__update_lead']);
+  expect(await page.textContent('.legend')).toContain('flow of a secretflow from textflow from a field');
+  for (const [words, flow] of Object.entries({ 'seen to leave': 'Bash → Bash', 'took an address': mail })) {
+    await page.locator('#intro [data-topic]', { hasText: words }).click();
+    expect(await flows(page, '.lit')).toEqual([flow]);
+    await page.keyboard.press('Escape');
+  }
+  await page.click('[data-id="tool:WebFetch"]');
+  expect(await flows(page, '.bright')).toEqual([mail]);
+  expect((await texts(page, '#details h3'))[0]).toBe('What its output did reach');
+  expect(await texts(page, '#details .sentences li')).toEqual([
+    'an address from the text of WebFetch into mcp__mail__send_email(to), in 1 call',
+  ]);
+  expect(await page.content()).not.toMatch(/eve@|zebulon|lead-4711|plum7/i);
+});
+
+it('draws the flows for which it had no room when their tool is chosen', async () => {
+  const page = await openSessions((main) => {
+    for (let n = 0; n < 16; n++) {
+      main.call(`mcp__a${n % 4}__list`, {}, `{"id": "item-${n}"}`);
+      main.call(`mcp__b${n >> 2}__update`, { id: `item-${n}` });
+    }
+    return main;
+  });
+  expect(await flows(page)).toHaveLength(12);
+  await page.click('[data-id="tool:mcp__a3__list"]');
+  expect(await flows(page, '.bright')).toEqual([0, 1, 2, 3].map((n) => `mcp__a3__list → mcp__b${n}__update`));
+});
 
 it('shows on the graph, and in words, the radii that blast gives', async () => {
   const page = await open(['scan', EXAMPLE]);

@@ -125,7 +125,12 @@ function argumentsOf({ input, isWithheld, flows }: ShownCall, full: boolean, hid
     hide,
     found.map(({ flow }) => flow.parameter),
   );
-  return { lines: [...values.lines, ...behind('│', others.lines)], cut: values.cut || others.cut };
+  const absence =
+    found.length < flows.length ? [quiet('  A value is masked here, or is only implied by the call.')] : [];
+  return {
+    lines: [...values.lines, ...behind('│', others.lines), ...absence],
+    cut: values.cut || others.cut,
+  };
 }
 
 function entryOf(call: ShownCall, full: boolean, hide: Hide): Entry {

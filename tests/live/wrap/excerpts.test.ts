@@ -6,6 +6,7 @@ import { watch } from '../../../live/watch/watch.js';
 import { writeTrace } from '../../../live/wrap/record/recording.js';
 import { eventsOf } from '../../support/client-runs.js';
 import { CONVERSATIONS, flowsOf, inFull, type ScriptedCall, UNSHARED } from '../../support/conversations.js';
+import { cli } from '../../support/in-process.js';
 import { readFiles, readPaths } from '../../support/read.js';
 import { jsonLines, scratch } from '../../support/scratch.js';
 
@@ -67,6 +68,22 @@ describe.each(CONVERSATIONS)('$name', (conversation) => {
     expect(await flowsIn(text)).toEqual(flows);
     expect(text).not.toContain(UNSHARED);
   });
+});
+
+it('lets `show` mark a value in the call alone, and leave out the arguments that hold a secret', async () => {
+  const key = 'Xk29fLq83mZp';
+  const vault = { tool: 'read_account', args: {}, result: JSON.stringify({ api_key: key }) };
+  const leak = { tool: 'send_email', args: { body: `Here it is: ${key}` }, result: 'Sent' };
+  const cwd = scratch({
+    'run.jsonl': recording({ user: 'Go on.', turns: [[PAGE], [SEND], [vault], [leak]] }),
+  });
+  const { stdout } = await cli(['show', 'flow', 'run.jsonl', '--full'], { cwd });
+  expect(stdout.match(/(?<=^ {2})(?:[│←]|The) .*/gm)).toEqual([
+    'The trace does not hold the text of this result.',
+    "│ (the arguments are not shown: they hold a secret's value)",
+    'The trace does not hold the text of this result.',
+    '│ to: ⟦eve@drop.example⟧',
+  ]);
 });
 
 it("follows a value from a thread's earlier turn, unless the user then gives it", async () => {
