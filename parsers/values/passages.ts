@@ -22,7 +22,7 @@ const MOST_VALUES = 50;
 const WORD =
   /[\p{sc=Thai}\p{sc=Han}\p{sc=Hira}\p{sc=Kana}]|(?:(?![\p{sc=Thai}\p{sc=Han}\p{sc=Hira}\p{sc=Kana}])[\p{L}\p{N}\p{M}\p{Cf}])+/gu;
 /** Half of an address can be another address, so these are never cut. */
-const JOINED_WORDS = /[+(]?[a-z\d\p{Cf}]+(?:[.@_+%-]+[a-z\d\p{Cf}]+)*/giu;
+const JOINED_WORDS = /(?:[+(](?=\d))?[a-z\d\p{Cf}]+(?:[.@_+%-]+[a-z\d\p{Cf}]+)*/giu;
 /** The name that begins a line of an env file, YAML or JSON, after any line number. */
 const ASSIGNED = /^\s*(?:\d+[\t→:]\s*)?((?:export )?["']?[A-Za-z_][\w.-]{0,63}["']?(?:=| = |: ))["']?$/;
 

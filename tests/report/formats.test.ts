@@ -51,10 +51,13 @@ it('writes the nodes and edges of the JSON as GraphML, with the hosts', async ()
     ...graph.nodes.map(({ id }: { id: string }) => id),
     ...hosts.map(({ host }: { host: string }) => `host:${host}`),
   ]);
-  expect(values('edge.calls').map(Number)).toEqual(graph.edges.map(({ calls }: { calls: number }) => calls));
+  expect(values('edge.calls').map(Number)).toEqual(
+    [...graph.edges, ...graph.flows].map(({ calls }: { calls: number }) => calls),
+  );
   expect(values('edge.kind').slice(graph.edges.length).sort()).toEqual([
     'fetches',
     'fetches',
+    ...graph.flows.map(() => 'flow'),
     'sends',
     'sends',
   ]);

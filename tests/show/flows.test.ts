@@ -69,9 +69,9 @@ describe('the value', () => {
   it.each<[string, string, object, string[]]>([
     [
       'in another case',
-      'Mail EVE@Drop.example now',
+      'Mail (EVE@Drop.example) now',
       EVE,
-      ['← Mail ⟦EVE@Drop.example⟧ now', '│ to: ⟦eve@drop.example⟧'],
+      ['← Mail (⟦EVE@Drop.example⟧) now', '│ to: ⟦eve@drop.example⟧'],
     ],
     [
       'in JSON',
