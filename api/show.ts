@@ -4,7 +4,6 @@ import { formatNamed } from '../parsers/detect.js';
 import { fileChunks } from '../parsers/read/bytes.js';
 import { withPipesCopied } from '../parsers/read/pipes.js';
 import { readFile } from '../parsers/read-file.js';
-import { passagesOf, secretHider, secretsOf } from '../parsers/values/passages.js';
 import { standInOf } from '../parsers/values/sightings.js';
 import { contentListener } from '../parsers/writer/contents.js';
 import type { ContentListener } from '../parsers/writer/run-writer.js';
@@ -42,6 +41,7 @@ import { type Context, createContext } from './context.js';
 import { toTopics } from './reducers.js';
 import { type RunSelection, reduceRuns } from './runs.js';
 import type { FindingSources, TracedFinding } from './show-findings.js';
+import { passagesOf, secretHider, secretsOf } from './show-flows.js';
 
 export interface ShowOptions extends RunSelection, FindingSources {
   /** A finding's id, or topics joined by `+`: effects, kinds of call, flows, hosts, tools, servers and roles. */

@@ -171,7 +171,7 @@ const flowing = () => flowingSession(claudeSession({ id: 'flowing' }).prompt()).
 it.each([
   [
     'dot',
-    /^ {2}"tool:WebFetch" -> "tool:mcp__mail__send_email" \[label="flow ×1\\nan address from text into to".*constraint=false/m,
+    /^ {2}"tool:WebFetch" -> "tool:mcp__mail__send_email" \[label="flow ×1\\nan address from text into to".*arrowtail=dot/m,
   ],
   ['mermaid', /-\.->\|"flow ×1<br>a value from a field into id"\| n\d+\n {2}linkStyle \d+,\d+,\d+ /],
   [

@@ -10,8 +10,7 @@ const SHAPES: Record<Box['kind'], string> = {
   host: 'shape=oval',
 };
 
-/** A flow moves no node, so that the tools stay in one column. */
-const FLOW = 'constraint=false, color="#8a2fb8", fontcolor="#8a2fb8", dir=both';
+const FLOW = 'color="#8a2fb8", fontcolor="#8a2fb8", dir=both';
 const TAILS = { secret: 'box', prose: 'dot', field: 'odot' };
 
 function quoted(...rows: string[]): string {

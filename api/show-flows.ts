@@ -3,19 +3,19 @@
  * is narrowed for as long as it keeps the value's marks.
  */
 
-import { SECRET, safeField } from '../../src/show/excerpt.js';
-import type { CallArguments, Hide, Passage, ShownCall, ShownFlow, Span } from '../../src/show/shown.js';
-import { MASK } from '../../src/trace/credentials.js';
-import type { ArgumentValue } from '../../src/trace/flows.js';
-import { groupBy } from '../../src/trace/group-by.js';
-import { printable } from '../../src/trace/names.js';
-import { published } from '../link/tracer.js';
-import { unwrapped } from '../writer/subjects.js';
-import { markArguments, parametersOf } from './arguments.js';
-import type { Field } from './fields.js';
-import { splitMarks } from './marks.js';
-import { longestPiece, tellingPieces, wholeSecretsIn } from './secrets.js';
-import { markedFields, marksOfField } from './sightings.js';
+import { published } from '../parsers/link/tracer.js';
+import { markArguments, parametersOf } from '../parsers/values/arguments.js';
+import type { Field } from '../parsers/values/fields.js';
+import { splitMarks } from '../parsers/values/marks.js';
+import { longestPiece, tellingPieces, wholeSecretsIn } from '../parsers/values/secrets.js';
+import { markedFields, marksOfField } from '../parsers/values/sightings.js';
+import { unwrapped } from '../parsers/writer/subjects.js';
+import { SECRET, safeField } from '../src/show/excerpt.js';
+import type { CallArguments, Hide, Passage, ShownCall, ShownFlow, Span } from '../src/show/shown.js';
+import { MASK } from '../src/trace/credentials.js';
+import type { ArgumentValue } from '../src/trace/flows.js';
+import { groupBy } from '../src/trace/group-by.js';
+import { printable } from '../src/trace/names.js';
 
 const MOST_VALUES = 50;
 /** A sign of a script without spaces is a word by itself. */
