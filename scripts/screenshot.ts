@@ -13,14 +13,10 @@ const WIDTH = 1360;
 
 const folder = mkdtempSync(join(tmpdir(), 'agent-certify-screenshot-'));
 const report = join(folder, 'report.html');
-execFileSync(
-  process.execPath,
-  ['dist/cli.js', 'scan', 'examples/claude-code', '-o', report, '--fail-on', 'never'],
-  {
-    cwd: ROOT,
-    env: cleanEnvironment(folder),
-  },
-);
+execFileSync(process.execPath, ['dist/cli.js', 'scan', 'examples/claude-code', '-o', report], {
+  cwd: ROOT,
+  env: cleanEnvironment(folder),
+});
 
 const browser = await launchChromium();
 const page = await browser.newPage({ viewport: { width: WIDTH, height: 900 } });

@@ -60,8 +60,8 @@ it('prints a report that reads from the verdict down to what to do', async () =>
 
     Findings
       warning main had seen outside content (WebFetch) and a secret (env-file) when it made 1 call with
-        Bash to git:origin. A planted instruction could have sent the secret out; nothing says that one
-        did.
+        Bash to git:origin. A planted instruction could have sent the secret out; no value was seen to
+        flow.
         → Put Explore → WebFetch behind an approval: that breaks every such path.
         exposure-3496607a
         brought outside content: trace.jsonl:4
@@ -82,9 +82,8 @@ it('prints both blast radii', async () => {
   expect((await cli(['blast', '-', '--node', 'explore'], { input })).stdout).toMatchInlineSnapshot(`
     "Blast radius of agent Explore: high (1 run)
 
-    If it fails
-      3 of 5 calls would be lost (60%): those to it, by it, and by the agents it started.
-      Tools cut off: WebFetch.
+    What its output did reach
+      No value was seen to flow from it into another agent's call.
 
     If it is compromised
       Its output reached main, and could have steered 3 of 5 calls.
@@ -99,6 +98,10 @@ it('prints both blast radii', async () => {
       Fetched from docs.example.com after its output.
       Secrets read: env-file in calls that it could not have steered.
       This is what it had the chance to do, not a sign that it did.
+
+    If it fails
+      3 of 5 calls would be lost (60%): those to it, by it, and by the agents it started.
+      Tools cut off: WebFetch.
     "
   `);
 });

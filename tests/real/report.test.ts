@@ -162,12 +162,12 @@ it("lights a finding's path, with its evidence and hint", async () => {
   const page = await open(['scan', EXAMPLE]);
   await page.click('#intro [data-topic="0"]');
   expect((await page.locator('.line.lit title').allTextContents()).sort()).toEqual([
+    'Bash sends to git:origin',
     'Bash sends to validator.example.net',
-    'Read passes values to Bash: ×1, a secret from text into command',
     'main calls Bash: ×5, 1 failed',
-    'main calls Read: ×2',
+    'main calls mcp__tracker__get_issue: ×1',
   ]);
-  expect(await page.textContent('#details')).toMatch(/replace the secret.*held the value: \S+\.jsonl:29/s);
+  expect(await page.textContent('#details')).toMatch(/behind an approval.*read the secret: \S+\.jsonl:28/s);
   expect(await page.locator('.lane .link').allTextContents()).toEqual([
     'main',
     'Explore',

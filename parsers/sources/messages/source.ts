@@ -2,7 +2,7 @@ import { anyRecord, type Source } from '../source.js';
 import { showsModelTurn } from './shapes.js';
 
 export const chatMessages: Source = {
-  client: 'custom',
+  client: 'chat',
   title: 'Chat messages',
   formats: [
     {

@@ -191,7 +191,7 @@ export function overview({ graph, totals, runs }: ScanResult): string[] {
   const count = (kind: string): number => graph.nodes.filter((node) => node.kind === kind).length;
   const { failed, refused, cancelled, unknown } = totals.outcomes;
   const subAgents = runs.reduce((sum, run) => sum + run.subAgents, 0);
-  const outcomes = Object.entries({ failed, refused, cancelled, 'without a result': unknown })
+  const outcomes = Object.entries({ failed, refused, cancelled, 'of unknown outcome': unknown })
     .filter(([, calls]) => calls > 0)
     .map(([outcome, calls]) => `${figure(calls)} ${outcome}`);
   const spent = budgetTokens(totals.tokens);

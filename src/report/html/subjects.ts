@@ -134,7 +134,7 @@ function factsOf(box: Box, node: GraphNode | undefined, perspective?: Perspectiv
   const { change, level, calls, failed, capabilities, guessed, gained } = box;
   const gains = [...gained, ...box.newEffects.map(effectLabel)];
   const tokens = node ? budgetTokens(node.tokens) : null;
-  const outcomes = Object.entries({ failed, refused: node?.refused, 'without a result': node?.unknown })
+  const outcomes = Object.entries({ failed, refused: node?.refused, 'of unknown outcome': node?.unknown })
     .filter(([, count]) => count)
     .map(([outcome, count = 0]) => `, ${figure(count)} ${outcome}`);
   const facts = {

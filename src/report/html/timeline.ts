@@ -34,7 +34,7 @@ function callWords(lanes: readonly Lane[]): string {
   const total = (some: typeof marks): string => figure(some.reduce((sum, { count }) => sum + count, 0));
   const troubles = [...groupBy(marks, ({ outcome }) => outcome)]
     .filter(([outcome]) => outcome !== 'ok')
-    .map(([outcome, alike]) => `${total(alike)} ${outcome === 'unknown' ? 'without a result' : outcome}`);
+    .map(([outcome, alike]) => `${total(alike)} ${outcome === 'unknown' ? 'of unknown outcome' : outcome}`);
   return [total(marks), ...troubles.sort()].join(', ');
 }
 
