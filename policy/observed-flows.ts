@@ -1,8 +1,8 @@
 /** The `observed` form of `forbidden_flow`: a value did pass from a result into a call. */
 
-import { flowName, flowsInto, type ObservedFlow } from '../src/graph/flows.js';
+import { flowEnds, flowName, flowsInto, type ObservedFlow } from '../src/graph/flows.js';
 import type { Action } from '../src/graph/view.js';
-import { FLOW_WORDS, flowEnds } from '../src/trace/flows.js';
+import { FLOW_WORDS } from '../src/trace/flows.js';
 import { FLOW_NEEDS } from '../src/trace/run.js';
 import { listed } from '../src/trace/wording.js';
 import { type Breach, byCall, type Check, type ObservedTerms, type Situation } from './kind.js';

@@ -1,6 +1,5 @@
 /** A flow is a value in a call's arguments that no person supplied, and that the agent first saw in a tool's result. */
 
-import type { Location } from './finding.js';
 import { isLoopback } from './names.js';
 
 /** Worst first. An `address` is a mail address, an account, a host or a phone number. */
@@ -83,6 +82,8 @@ export interface ArgumentValue extends Pick<Flow, 'kind' | 'parameter' | 'destin
   field: string;
   /** The marks that a text must all have to hold it. For a `secret`, any one of them will do. */
   prose: string;
+  /** Those are marks of words, and not of an address or a secret. */
+  inWords: boolean;
 }
 
 export const MARK_LENGTH = 8;
@@ -90,13 +91,9 @@ export const MARK_LENGTH = 8;
 /** Where nothing asks which address it was, only that it was no host. */
 export const NO_DIGEST = '0'.repeat(16);
 
-/** A flow as evidence. */
-export function flowEnds(source: Location, sink: Location): Location[] {
-  return [
-    { file: source.file, line: source.line, seq: source.seq, part: 'held the value' },
-    { file: sink.file, line: sink.line, seq: sink.seq, part: 'took the value' },
-  ];
-}
+/** The parts that a flow's two calls have in a finding. */
+export const HELD = 'held the value';
+export const TOOK = 'took the value';
 
 /** A site is the same with and without `www`. */
 export function hostName(host: string): string {

@@ -13,7 +13,7 @@ const CLIENT: Entry = {
   ],
 };
 
-export const AGENT_RULES: Rules = {
+export const agentRules = (): Rules => ({
   claude: program({
     ...CLIENT,
     bypasses_controls: ['--dangerously-skip-permissions|--permission-mode=bypasspermissions'],
@@ -51,4 +51,4 @@ export const AGENT_RULES: Rules = {
       if (operands[0] === 'wrap') call.run(call.args.slice(Math.max(call.args.indexOf('--'), 0) + 1));
     },
   }),
-};
+});

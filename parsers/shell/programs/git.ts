@@ -266,8 +266,8 @@ function jj(call: Invocation, args: Arguments): void {
   });
 }
 
-export const GIT_RULES: Rules = {
+export const gitRules = (): Rules => ({
   git: withPatterns([GIT_LOCAL, GIT_PUSH], git),
   jj: withPatterns([JJ_LOCAL, JJ_PUSH], program({ valued: JJ_VALUED, depth: 2, rule: jj })),
   'pre-commit lefthook husky': program({ persists: ['install|init'], bypasses_controls: ['uninstall'] }),
-};
+});

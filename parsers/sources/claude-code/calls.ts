@@ -2,7 +2,9 @@
 
 import type { Outcome } from '../../../src/trace/events.js';
 import { asObject, asString, type JsonObject, textOf } from '../../read/json.js';
+import { cutAt } from '../../writer/results.js';
 import type { Addressee } from '../../writer/run-writer.js';
+import { feedbackIn } from './prompts.js';
 import { isRandomId, MAIN, type OpenCall, type RecordPlace, type Thread } from './thread.js';
 
 export interface ToolUse {
@@ -27,9 +29,13 @@ interface ResultRecord {
 const DELEGATING = new Set(['Agent', 'Task']);
 /** Tools that collect what a background task has produced. */
 const COLLECTING = new Set(['TaskOutput', 'AgentOutputTool']);
+const EDITING = new Set<unknown>(['Write', 'Edit', 'MultiEdit', 'NotebookEdit']);
 const LAUNCHED = new Set<unknown>(['async_launched', 'teammate_spawned', 'remote_launched']);
 const LAUNCHED_TEXT = /^(?:Async agent launched|Skill "[^"]*" launched \(forked execution)/;
 const LEFT_SHELL = /Shell cwd was reset to |^Command running in background/;
+const AROUND_OUTPUT = /^Exit code \d+\n|\n(?=<system-reminder>|Shell cwd was reset to )/;
+/** What a person typed in turning a call down. */
+const FEEDBACK = /^The user doesn't want to .*? the user said:(.+)/s;
 const AGENT_ID = /^a[0-9a-f]{6,}$/;
 const AGENT_ID_LINE = /^agentId: ([\w-]+) \(/gm;
 
@@ -89,13 +95,29 @@ export function writeResult(thread: Thread, place: RecordPlace, result: ResultRe
     (open?.tool === 'Bash' && LEFT_SHELL.test(textOf(details.stderr || content)))
   )
     thread.cwd = null;
+  if (outcome === 'refused') thread.run.hear(FEEDBACK.exec(textOf(content))?.[1]);
   const fork = isForked && !at.copied ? child : null;
   if (fork) thread.run.start({ ...at, agent: fork }, { parent: thread.agent, call });
-  thread.run.result(at, { call, outcome, content, durationMs, child, background });
+  thread.run.result(at, {
+    call,
+    outcome,
+    content,
+    output: outputOf(open?.tool, content),
+    durationMs,
+    child,
+    background,
+  });
+  if (outcome === 'refused') thread.run.hear(feedbackIn(textOf(content)));
   if (fork && !launched) thread.run.returned(at, { from: fork });
   if (launched && !at.copied) noteLaunch(thread, call, child, details);
   const collected = open && outcome === 'ok' ? collectedTask(thread, open) : null;
   if (collected) thread.run.returned(at, { from: collected });
+}
+
+/** The result of an edit quotes what the model wrote, and a file that it has read. A hook is given a file in an object. */
+function outputOf(tool: string | undefined, content: unknown): unknown {
+  if (EDITING.has(tool)) return '';
+  return (tool === 'Read' ? asObject(asObject(content).file).content : null) ?? cutAt(AROUND_OUTPUT, content);
 }
 
 /** Results inside a sub-agent have no details, but the client ends their text with the child's id. */
