@@ -110,8 +110,17 @@ const EXCEPTIONS: Record<string, Exception> = {
       way === 'watch' && kind === 'misses' && (READ_WHOLE.test(format) || DATABASE.test(format)),
   },
   'no tokens': {
-    why: 'The hook does not look at token counts.',
-    covers: ({ way, kind, rule }) => way === 'hook' && kind === 'misses' && rule === 'max_tokens',
+    why: 'The hook does not look at token counts or models.',
+    covers: ({ way, kind, rule }) =>
+      way === 'hook' && kind === 'misses' && /^(max_tokens|allowed_models)$/.test(rule),
+  },
+  'warm-up without its task': {
+    why: "Only the whole session shows that such an agent is the client's own helper.",
+    covers: only(/flat-warmup-agents/, /^watch adds \S+ allowed_models\S+ subagent /),
+  },
+  'another project': {
+    why: "A Codex payload names only a command's folder, so the hook takes its own project, which here is not the sample's.",
+    covers: only(/codex-hooks\.txt/, /^hook adds .*\(writes_outside\)/),
   },
   'calls not logged': {
     why: 'Only the end of a log of payloads shows that it has none for calls, so that the rule cannot be checked.',
