@@ -79,7 +79,7 @@ it('reads the events that an earlier release pushed, as a run without effects', 
         `ALTER TABLE ${fleet.table('events')} UPDATE facts = replaceRegexpAll(facts, '${later}', '') WHERE 1 SETTINGS mutations_sync = 1`,
       ),
   );
-  expect(await missing()).toEqual([['effects']]);
+  expect(await missing()).toEqual([['effects', 'flows']]);
 });
 
 describe.each(TARGETS)('%s', (_name, database) => {
