@@ -3,7 +3,8 @@
  * V8's cached code. Nothing that signs or verifies runs from cached code.
  */
 
-import { readFileSync } from 'node:fs';
+import { isAscii } from 'node:buffer';
+import { closeSync, fstatSync, openSync, readFileSync, readSync } from 'node:fs';
 import { join } from 'node:path';
 import { Script } from 'node:vm';
 import { replaceFile } from '../src/system/atomic.js';
@@ -21,6 +22,8 @@ interface CodeCache {
 }
 
 const LINE_FEED = 0x0a;
+const TIMES_ON_A_PATH = 3;
+const PIECE_BYTES = 32_768;
 const BUNDLED = ['hook', 'statusline'];
 /** What a person types goes through the whole command line. */
 const FOR_A_PERSON = ['install', 'uninstall', 'status', '-h', '--help'];
@@ -32,7 +35,9 @@ export function isBundled([command = '', ...rest]: string[]): boolean {
 /** It runs inside dist/bin.cjs, beside the bundles. */
 export async function runBundle([name, ...args]: string[], slow: () => Promise<unknown>): Promise<void> {
   const filename = join(__dirname, `${name}.cjs`);
-  const source = readFileSync(filename, 'utf8');
+  const bytes = readFileSync(filename);
+  // ASCII is quicker to take as it is than to decode.
+  const source = bytes.toString(isAscii(bytes) ? 'latin1' : 'utf8');
   // V8 itself checks only that cached code was made from a source of the same length.
   const build = source.slice('//'.length, source.indexOf('\n'));
   const folder = join(userFolder(thisMachine(), 'cache'), 'code');
@@ -43,11 +48,12 @@ export async function runBundle([name, ...args]: string[], slow: () => Promise<u
   script.runInThisContext()(bundle, require, filename);
   const path = (await bundle.exports?.main(args, build, slow)) ?? '';
 
-  // V8 compiles a function when it is first called, so the cache is made again after each new path.
+  // V8 compiles a function when it is first called, so the cache is made again after each new path. The
+  // first time on a path finds no state and no parsed policy, and so takes other functions than later ones.
   const paths = script.cachedDataRejected ? [] : cache.paths;
-  if (!paths.includes(path)) {
+  if (paths.filter((each) => each === path).length < TIMES_ON_A_PATH) {
     try {
-      const entry = [Buffer.from(`${[...paths, path]}\n`), script.createCachedData()];
+      const entry = [script.createCachedData(), Buffer.from(`\n${[...paths, path]}`)];
       replaceFile(file, Buffer.concat([...entry, ...entry]));
       pruneFolder(folder);
     } catch {
@@ -58,16 +64,26 @@ export async function runBundle([name, ...args]: string[], slow: () => Promise<u
 
 /**
  * V8 runs cached code unchecked, and damaged code crashes the process. So the file holds its entry twice, and the
- * halves must agree: comparing them takes less time than loading a module that has a checksum.
+ * halves must agree: comparing them takes less time than loading a module that has a checksum. New memory is what
+ * costs, so the second half is read in pieces, and the code comes first, since V8 would copy it to align it.
  */
 function readCache(file: string): CodeCache {
+  let descriptor: number | undefined;
   try {
-    const bytes = readFileSync(file);
-    const entry = bytes.subarray(0, bytes.length / 2);
-    const end = entry.indexOf(LINE_FEED);
-    if (end < 0 || !entry.equals(bytes.subarray(entry.length))) return { paths: [] };
-    return { paths: entry.toString('utf8', 0, end).split(','), code: entry.subarray(end + 1) };
+    descriptor = openSync(file, 'r');
+    const entry = Buffer.allocUnsafeSlow(Math.ceil(fstatSync(descriptor).size / 2));
+    const piece = Buffer.allocUnsafeSlow(PIECE_BYTES);
+    let isWhole = readSync(descriptor, entry) === entry.length;
+    for (let at = 0; isWhole && at < entry.length; at += PIECE_BYTES) {
+      const end = Math.min(at + PIECE_BYTES, entry.length);
+      isWhole = piece.compare(entry, at, end, 0, readSync(descriptor, piece)) === 0;
+    }
+    const end = entry.lastIndexOf(LINE_FEED);
+    if (end < 0 || !isWhole) return { paths: [] };
+    return { paths: entry.toString('utf8', end + 1).split(','), code: entry.subarray(0, end) };
   } catch {
     return { paths: [] };
+  } finally {
+    if (descriptor !== undefined) closeSync(descriptor);
   }
 }

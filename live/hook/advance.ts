@@ -8,7 +8,7 @@ import { callThings, receiverOf, roleOf } from '../../policy/things.js';
 import type { RunView } from '../../src/graph/view.js';
 import type { CallEvent, Event } from '../../src/trace/events.js';
 import type { Asking } from './clients/client.js';
-import type { Inspection } from './guard/guard.js';
+import type { Guard } from './guard/guard.js';
 import { isSameCall, Ledger } from './ledger.js';
 import type { Bar, RunState } from './run-file.js';
 import type { PayloadWorkspaces, SavedWorkspaces } from './workspaces.js';
@@ -22,7 +22,7 @@ export interface Step {
   read(
     saved: SavedWorkspaces | undefined,
     marks: boolean,
-  ): { events: Event[]; workspaces: PayloadWorkspaces; inspect(setting: Setting): Inspection };
+  ): { events: Event[]; workspaces: PayloadWorkspaces; guard?: Guard };
   /** The payload comes before its call, and not after it. */
   isGate: boolean;
   /** The payload is about a call that another hook may have announced. */
@@ -52,7 +52,7 @@ export interface Verdict {
 
 /** Takes a run one payload further. */
 export function advance(before: RunState, step: Step, policy: Policy, setting: Setting): Verdict {
-  const { events: said, workspaces, inspect } = step.read(before.workspaces, followsValues(policy));
+  const { events: said, workspaces, guard } = step.read(before.workspaces, followsValues(policy));
   const events = newEvents(before, said, step);
   const playing = (some: Event[], hasGap = false): Played =>
     play(before, some, policy, setting, { isGate: step.isGate, hasGap });
@@ -73,7 +73,7 @@ export function advance(before: RunState, step: Step, policy: Policy, setting: S
 
   const foreseen = step.willStart ? playing([...events, delegation(call, step.willStart)]).violations : [];
   const violations = distinct([...barsOn(call.agent, barred, policy), ...foreseen, ...tried.violations]);
-  const { objection, isOwnReading } = inspect(setting);
+  const { objection = null, isOwnReading } = guard?.inspect(call, setting) ?? {};
   // What a state with a gap shows did happen, but a gate that it does not show may have run.
   const blocking = violations.filter(
     ({ rule, decision }) =>

@@ -1,10 +1,10 @@
 import { asString, type JsonObject } from '../../parsers/read/json.js';
-import type { CallInput } from '../../parsers/writer/run-writer.js';
 import type { Setting } from '../../policy/evaluator.js';
 import { type Policy, ruleTitle } from '../../policy/policy.js';
 import { soughtBy } from '../../policy/sought.js';
 import { createClassifier } from '../../src/graph/classify.js';
 import type { Project } from '../../src/system/project.js';
+import { quickDigest } from '../../src/trace/digest.js';
 import { AgentCertifyError, reasonOf } from '../../src/trace/errors.js';
 import { cleanName } from '../../src/trace/names.js';
 import type { Sought } from '../../src/trace/patterns.js';
@@ -14,7 +14,7 @@ import { eventsOf } from './clients.js';
 import type { Rules } from './compile.js';
 import { asEventOf, findSpawn, isAboutTopAgent } from './cursor-agents.js';
 import { isGuard, wordsOf } from './flags.js';
-import { inspect } from './guard/guard.js';
+import { Guard } from './guard/guard.js';
 import { noteRun } from './last-run.js';
 import { loadRules, projectOf, type Surroundings, unenforcedNotice } from './rules.js';
 import {
@@ -44,7 +44,7 @@ export async function judge(
   surroundings: Surroundings,
   client: Client,
   payload: JsonObject,
-): Promise<Answer & { isBreach: boolean }> {
+): Promise<Answer & { route: string }> {
   const { machine, flags } = surroundings;
   const project = projectOf(machine, client.folder(payload, machine));
   noteRun(machine, { client: client.name, project: project.root, flags: wordsOf(flags).join(' ') });
@@ -83,8 +83,16 @@ export async function judge(
     question: verdict.decision === 'asked' ? reason : undefined,
     notice: notice ?? unlogged ?? wrapUp.failure,
     context: wrapUp.context,
-    isBreach: verdict.violations.length > 0 || verdict.objection !== null,
+    route: routeOf(policy, verdict),
   };
+}
+
+/** A word for what decides which of the hook's functions a payload needs. */
+function routeOf({ rules }: Policy, { events, violations, decision }: Verdict): string {
+  const kinds = new Set(rules.map(({ kind, observed }) => `${kind} ${Boolean(observed)}`));
+  const call = events.find((event) => event.kind === 'call');
+  const facts = [call?.shell?.writes, call?.zones.length === 0, violations.length > 0, decision];
+  return quickDigest([...kinds].join()) + facts.join(' ');
 }
 
 /** Takes the run's state one step further. Where it cannot be kept, what can still be read of it serves. */
@@ -152,19 +160,16 @@ async function place(
     read(saved, marks) {
       const start = client.name === 'codex' ? client.folder(payload, machine) : null;
       const workspaces = new PayloadWorkspaces(saved, client, payload, start);
-      const calls: CallInput[] = [];
-      const listener = {
-        call: (_: string, given: CallInput) => void calls.push(given),
-        result() {},
-        span() {},
-      };
-      const events = eventsOf(client, payload, { client: client.name, workspaces, marks, sought, listener });
       const premises = { machine, client: client.name, root: project.root, files, code };
-      return {
-        events: events.map((event) => (spawn ? asEventOf(spawn, event) : event)),
+      const guard = isGate && flags.enforce ? new Guard(premises) : undefined;
+      const events = eventsOf(client, payload, {
+        client: client.name,
         workspaces,
-        inspect: (setting) => inspect(calls.at(-1), workspaces.start, premises, setting),
-      };
+        marks,
+        sought,
+        onlooker: guard,
+      });
+      return { events: events.map((event) => (spawn ? asEventOf(spawn, event) : event)), workspaces, guard };
     },
     isGate,
     asks: client.asks(payload),

@@ -41,14 +41,14 @@ export async function main(
   const surroundings = { machine: thisMachine(), flags, build, compile, code: dirname(__filename) };
   let text = '';
   let payload: JsonObject = {};
-  let isBreach = false;
+  let route = '';
   try {
     text = readStandardInput();
     payload = asObject(parseJson(text));
     const client = clientOf(payload, flags.client);
     if (mistake || !client) throw mistake ?? unknownPayload(payload);
     const judgement = await judge(surroundings, client, payload);
-    isBreach = judgement.isBreach;
+    route = judgement.route;
     reply(client, payload, judgement);
   } catch (error) {
     fail(surroundings, payload, error);
@@ -58,8 +58,7 @@ export async function main(
     const failure = await forward(flags.url, text, surroundings.machine.env.AGENT_CERTIFY_TOKEN);
     if (failure) say(`the payload was not forwarded: ${failure}`);
   }
-  const isShell = 'command' in asObject(payload.tool_input);
-  return [client?.name, client?.gates.includes(payload.hook_event_name), isShell, isBreach].join(' ');
+  return [client?.name, client?.gates.includes(payload.hook_event_name), route].join(' ');
 }
 
 function say(notice: string): void {

@@ -31,7 +31,6 @@ export class PayloadWorkspaces implements WorkspaceKeeper {
   readonly #payload: JsonObject;
   #project: string | null;
   #start: Workspace | undefined;
-  #placed: Workspace | undefined;
   #end: Workspace | undefined;
 
   constructor(
@@ -55,13 +54,7 @@ export class PayloadWorkspaces implements WorkspaceKeeper {
       [folder, ...textsIn(this.#payload.tool_input ?? this.#payload.command)].join(' ');
     const restored = saved ? restoreWorkspace(saved, fresh, spoken) : fresh;
     this.#start = restored;
-    this.#placed = folder === null ? restored : movedTo(restored, folder);
-    return this.#placed;
-  }
-
-  /** Where the payload's call starts, once it has been read. */
-  get start(): Workspace {
-    return this.#placed ?? createWorkspace(this.#project);
+    return folder === null ? restored : movedTo(restored, folder);
   }
 
   after(_agent: string, _call: string, workspace: Workspace): void {

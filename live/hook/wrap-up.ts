@@ -103,7 +103,11 @@ async function messageFor(
 /** A session that goes through a cloud's own billing draws on no plan. */
 function planOf(machine: Machine, { name }: Client): PlanWindow[] {
   const provider = PROVIDERS.get(name);
-  if (!provider || CLOUDS.some((variable) => /^(1|true)$/i.test(machine.env[variable] ?? ''))) return [];
+  if (
+    !provider ||
+    CLOUDS.some((variable) => ['1', 'true'].includes(machine.env[variable]?.toLowerCase() ?? ''))
+  )
+    return [];
   return windowsOfRun(provider, [], recordedReadings(machine), Date.now());
 }
 

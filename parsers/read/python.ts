@@ -14,8 +14,13 @@ import { type RecordSink, type Splitter, splitLines } from './lines.js';
 const MAX_DEPTH = 200;
 const SPACE = /\s*/y;
 const NUMBER = /[-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|-inf/iy;
-const NAME = /[\p{L}_][\p{L}\p{N}_.]*|\.\.\./uy;
-const KEYWORD = /[\p{L}_][\p{L}\p{N}_]*=/uy;
+/** Made on first use: Unicode classes take a millisecond to build, which the hook would pay at every call. */
+const lazily = (source: string): (() => RegExp) => {
+  let pattern: RegExp | undefined;
+  return () => (pattern ??= new RegExp(source, 'uy'));
+};
+const NAME = lazily(String.raw`[\p{L}_][\p{L}\p{N}_.]*|\.\.\.`);
+const KEYWORD = lazily(String.raw`[\p{L}_][\p{L}\p{N}_]*=`);
 const OPENING_QUOTE = /[bu]?['"]/y;
 const ESCAPE = /\\(?:x([\da-fA-F]{2})|u([\da-fA-F]{4})|U(00(?:0[\da-fA-F]|10)[\da-fA-F]{4})|([\\'"nrt]))/g;
 const CONTROLS: Readonly<Record<string, string>> = { n: '\n', r: '\r', t: '\t' };
@@ -43,7 +48,7 @@ export function parsePythonFields(text: string): JsonObject | undefined {
   return parseWhole(text, (cursor) => {
     const fields: [string, unknown][] = [];
     do {
-      const keyword = match(cursor, KEYWORD);
+      const keyword = match(cursor, KEYWORD());
       if (keyword === null) throw MALFORMED;
       fields.push([keyword.slice(0, -1), readValue(cursor, 1)]);
     } while (peek(cursor) !== undefined);
@@ -94,7 +99,7 @@ function readValue(cursor: Cursor, depth: number): unknown {
   if (string !== null) return string;
   const number = match(cursor, NUMBER);
   if (number !== null) return Number(number);
-  const name = match(cursor, NAME);
+  const name = match(cursor, NAME());
   if (name === null) throw MALFORMED;
   if (cursor.text[cursor.at] === '(') return readCall(cursor, name, inner);
   return CONSTANTS.has(name) ? CONSTANTS.get(name) : name;
@@ -131,7 +136,7 @@ function readDictOrSet(cursor: Cursor, inner: () => unknown): unknown {
 
 function readCall(cursor: Cursor, name: string, inner: () => unknown): JsonObject {
   cursor.at++;
-  const items = readItems(cursor, ')', () => ({ keyword: match(cursor, KEYWORD), value: inner() }));
+  const items = readItems(cursor, ')', () => ({ keyword: match(cursor, KEYWORD()), value: inner() }));
   const positional = items.flatMap(({ keyword, value }) => (keyword === null ? [value] : []));
   return Object.fromEntries([
     ...items.flatMap(({ keyword, value }) => (keyword === null ? [] : [[keyword.slice(0, -1), value]])),

@@ -6,7 +6,7 @@ import { type Shell, spend } from './session.js';
 import { derivedFrom, FIELD_BREAK, SECRET, UNKNOWN } from './text.js';
 
 /** Where the environment's folders usually are. `~` is resolved with the path. */
-const FOLDERS = new Map([
+export const FOLDERS = new Map([
   ['TMPDIR', '/tmp'],
   ['TEMP', '/tmp'],
   ['TMP', '/tmp'],
@@ -14,6 +14,7 @@ const FOLDERS = new Map([
   ['CLAUDE_JOB_DIR', '~/.claude/jobs/job'],
   ['XDG_CONFIG_HOME', '~/.config'],
   ['XDG_DATA_HOME', '~/.local/share'],
+  ['XDG_STATE_HOME', '~/.local/state'],
   ['XDG_CACHE_HOME', '~/.cache'],
   ['CLAUDE_CONFIG_DIR', '~/.claude'],
   ['CODEX_HOME', '~/.codex'],

@@ -13,6 +13,7 @@ export interface Address {
 /** A name with no scheme before it is a host only under one of these. Endings of source files are left out. */
 const TOP_LEVEL = `com|org|net|edu|gov|int|info|biz|io|co|ai|app|dev|xyz|top|site|online|shop|store|cloud|tech|club|live
   |link|click|me|tv|gg|ly|uk|de|fr|es|it|nl|eu|ch|at|se|ru|ua|cn|jp|kr|br|au|ca|us|tk|example|invalid|internal|onion`;
+const TOP_LEVELS = `|${TOP_LEVEL.replace(/\s/g, '')}|`;
 const LABEL = '[a-z0-9](?:[a-z0-9-]{0,61}[a-z0-9])?';
 const REST = `(?::\\d{1,5})?(?:[/?#][^\\s"'<>\\\\\`)\\]]{0,2000})?`;
 
@@ -36,7 +37,18 @@ const SIGN = new RegExp(
   'gi',
 );
 
+const LONGEST_GLANCE = 1000;
+
+/** Rules out most short texts, such as a command, without `SIGN`, which the hook would compile at every call. */
+function mayHaveSign(text: string): boolean {
+  if (text.length > LONGEST_GLANCE) return true;
+  const lower = text.toLowerCase();
+  if (/:\/\/|@|www\.|\d[.-]\d|[a-z]\d\d|0x|bc1|\+\d/.test(lower)) return true;
+  return lower.match(/\.[a-z]+/g)?.some((ending) => TOP_LEVELS.includes(`|${ending.slice(1)}|`)) ?? false;
+}
+
 export function addressesIn(text: string): Address[] {
+  if (!mayHaveSign(text)) return [];
   const found: Address[] = [];
   SIGN.lastIndex = 0;
   for (let sign = SIGN.exec(text); sign; sign = SIGN.exec(text)) {

@@ -91,7 +91,7 @@ export function markArguments({ args, command, facts, isBuiltIn, digests }: Argu
     const value = addressValue(host, holder?.parameter ?? COMMAND, true, host);
     values.push(value, { ...value, prose: phraseMarks(wordsOf(host)), inWords: true });
   }
-  for (const words of commandsIn(line ?? '')) {
+  for (const words of line === null ? [] : commandsIn(line)) {
     const prose = phraseMarks(words);
     values.push({
       ...UNNAMED,

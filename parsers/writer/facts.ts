@@ -45,6 +45,17 @@ export interface RecordedCall {
   excerpts?: unknown;
 }
 
+export interface ExaminedCall {
+  args: unknown;
+  line: string | readonly string[] | null;
+  paths: readonly string[];
+}
+
+/** Is shown a call before it is examined. What it returns is shown the analysis of the call's command. */
+export interface CallOnlooker {
+  watch(call: ExaminedCall, workspace: Workspace): Onlooker;
+}
+
 export interface Examination {
   /** False leaves out digests and sizes. */
   digests: boolean;
@@ -53,7 +64,7 @@ export interface Examination {
   /** The tool is a coding client's own. */
   isBuiltIn: boolean;
   sought?: Sought;
-  onlooker?: Onlooker;
+  onlooker?: CallOnlooker;
 }
 
 export const IN_FULL: Examination = { digests: true, marks: true, isBuiltIn: false };
@@ -70,10 +81,11 @@ export function examineCall(
   const target = paths[0] ?? addresses[0];
   const line = given ?? subjects.command;
   const start = folder === null ? workspace : movedTo(workspace, folder);
+  const watch = onlooker?.watch({ args, line, paths }, workspace);
   const parsed =
     line === null
       ? null
-      : analyseCommand(line, dialectOf(tool, line, folder, workspace), start, Boolean(sought), onlooker);
+      : analyseCommand(line, dialectOf(tool, line, folder, workspace), start, Boolean(sought), watch);
   const { secrets, writeEffects, zones } = parsed
     ? { ...parsed, writeEffects: [] }
     : pathFacts(subjects, workspace);

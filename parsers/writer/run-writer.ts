@@ -20,7 +20,7 @@ import { type Aspect, isOwnTool, type RunInfo } from '../../src/trace/run.js';
 import { UNKNOWN_TOKENS } from '../../src/trace/tokens.js';
 import { asObject, textOf } from '../read/json.js';
 import { type Depth, markGiven, markResult } from '../values/sightings.js';
-import { examineCall, resultFacts, secretsShown } from './facts.js';
+import { type CallOnlooker, examineCall, resultFacts, secretsShown } from './facts.js';
 import { printsLines } from './subjects.js';
 import { type WorkspaceKeeper, Workspaces } from './workspaces.js';
 
@@ -150,6 +150,7 @@ export interface WriterOptions {
   /** For a reader that sees one call at a time, and remembers the earlier ones itself. */
   workspaces?: WorkspaceKeeper;
   sought?: Sought;
+  onlooker?: CallOnlooker;
 }
 
 /**
@@ -171,6 +172,7 @@ export class RunWriter {
   /** Digests of the instructions so far, which many formats repeat at every turn. */
   readonly #instructions = new Set<string>();
   readonly #sought: Sought | undefined;
+  readonly #onlooker: CallOnlooker | undefined;
   #root: string | null = null;
   #mode: string | null = null;
 
@@ -178,10 +180,11 @@ export class RunWriter {
     file: string,
     run: RunInfo,
     live = false,
-    { listener, digests = true, marks = digests, workspaces, sought }: WriterOptions = {},
+    { listener, digests = true, marks = digests, workspaces, sought, onlooker }: WriterOptions = {},
   ) {
     this.#workspaces = workspaces ?? new Workspaces();
     this.#sought = sought;
+    this.#onlooker = onlooker;
     this.#digests = digests;
     this.#marks = marks;
     this.#listener = listener;
@@ -263,7 +266,13 @@ export class RunWriter {
     const before = this.#workspaces.before(at.agent, project, call.folder ?? null);
     const server = calledOrNull(call.server) ?? mcpServerOf(tool);
     const isBuiltIn = isOwnTool({ server }, this.fragment.run);
-    const how = { digests: this.#digests, marks: this.#marks, isBuiltIn, sought: this.#sought };
+    const how = {
+      digests: this.#digests,
+      marks: this.#marks,
+      isBuiltIn,
+      sought: this.#sought,
+      onlooker: this.#onlooker,
+    };
     const { facts, workspace, depth } = examineCall(call, before, how);
     if (facts.found) facts.found.mode = this.#mode;
     this.#workspaces.after(at.agent, call.call, workspace);

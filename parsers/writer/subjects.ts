@@ -58,9 +58,14 @@ const NO_SUBJECTS = { paths: [], globs: [], addresses: [], text: '', overwrites:
 
 export function subjectsOf(tool: string, recorded: unknown): Subjects {
   const args = openEnvelope(asObject(recorded));
-  // The commonest call of all needs none of the guesses below, whose patterns the hook would compile each time.
+  // The commonest calls need none of the guesses below, whose patterns the hook would compile each time.
   if (tool === 'Bash' && asString(args.command))
     return { ...NO_SUBJECTS, command: commandIn(args), folder: firstText(args, FOLDER_KEYS) };
+  const file = (tool === 'Read' || tool === 'Edit' || tool === 'Write') && asString(args.file_path);
+  if (file) {
+    const text = firstText(args, TEXT_KEYS) ?? '';
+    return { ...NO_SUBJECTS, command: null, folder: null, paths: [file], text };
+  }
   // A framework's single-input tool records the bare string.
   const bare = asString(recorded) ?? asString(args.input) ?? asString(args.__arg1);
   const paths: string[] = [];

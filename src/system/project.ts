@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { dirname, isAbsolute, join, resolve } from 'node:path';
 import { AgentCertifyError } from '../trace/errors.js';
 import { listed } from '../trace/wording.js';
@@ -93,7 +93,8 @@ function checkoutsOf(root: string): string[] {
 
 function readPointer(path: string): string | null {
   try {
-    return readFileSync(path, 'utf8').trim();
+    // Most of these are folders or absent, and an error costs the hook more than a look.
+    return statSync(path, { throwIfNoEntry: false })?.isFile() ? readFileSync(path, 'utf8').trim() : null;
   } catch {
     return null;
   }

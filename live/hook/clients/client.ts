@@ -3,7 +3,7 @@
 import { eventsInRecords } from '../../../parsers/driver.js';
 import type { JsonObject } from '../../../parsers/read/json.js';
 import type { JsonParser } from '../../../parsers/sources/source.js';
-import type { ContentListener } from '../../../parsers/writer/run-writer.js';
+import type { CallOnlooker } from '../../../parsers/writer/facts.js';
 import type { WorkspaceKeeper } from '../../../parsers/writer/workspaces.js';
 import type { ToolTable } from '../../../src/graph/capabilities.js';
 import type { Machine } from '../../../src/system/machine.js';
@@ -28,7 +28,7 @@ export interface Reading {
   workspaces: WorkspaceKeeper;
   marks: boolean;
   sought?: Sought;
-  listener?: ContentListener;
+  onlooker?: CallOnlooker;
 }
 
 /** Whether the client can be trusted to put this call before the person. */

@@ -4,6 +4,7 @@ import { existsSync, lstatSync, readdirSync, readlinkSync, realpathSync } from '
 import { dirname, join, resolve } from 'node:path';
 import { below, isTemporary, resolvePath } from '../../../parsers/shell/paths.js';
 import { UNKNOWN } from '../../../parsers/shell/text.js';
+import { FOLDERS } from '../../../parsers/shell/words.js';
 import { type Machine, userFolder } from '../../../src/system/machine.js';
 import { organisationFolders } from '../../../src/system/project.js';
 import { readStateFile } from '../../../src/system/state-file.js';
@@ -26,6 +27,7 @@ export type Change = 'write' | 'remove' | 'name';
 interface Place {
   what: string;
   path: string;
+  spelled: string;
 }
 
 const RULES = "agent-certify's policy, baseline or configuration";
@@ -36,35 +38,59 @@ const SETTINGS_FILE =
   /\/(\.(claude|gemini)\/settings(\.local)?\.json|\.(codex|cursor)\/hooks\.json|\.codex\/config\.toml)$/;
 const MOST_LINKS = 40;
 
-/** In the one spelling in which the shell's analysis gives paths. */
-export const spelled = (path: string): string => resolvePath(path, '', '');
+/** In the one spelling in which the shell's analysis gives paths. Most need only lose their case. */
+function spelled(path: string): string {
+  const isPlain = path[0] === '/' && !path.startsWith('/private/') && !path.endsWith('/');
+  return isPlain ? path.toLowerCase() : resolvePath(path, '', '');
+}
 
 export class Places {
   readonly #premises: Premises;
+  readonly #guessedHome: string;
   #all: Place[] | undefined;
+  #keys: string[] | undefined;
 
-  constructor(premises: Premises) {
+  /** The analysis of a command guesses at the home folder, and takes the usual places for those in variables. */
+  constructor(premises: Premises, guessedHome: string) {
     this.#premises = premises;
+    this.#guessedHome = guessedHome;
   }
 
   /** What the change would reach, in words. `path` is resolved, and may hold globs and unknown text. */
   reachedBy(change: Change, path: string): string | null {
     const { root } = this.#premises;
-    const paths = new Set([path, spelled(followLinks(path))]);
-    for (const each of paths) {
-      const named = OWN_FOLDER.test(each) ? RULES : SETTINGS_FILE.test(each) ? SETTINGS : null;
+    for (const each of new Set(this.#meanings(path).flatMap((one) => [one, spelled(followLinks(one))]))) {
+      const named =
+        each.includes('/.') && (OWN_FOLDER.test(each) ? RULES : SETTINGS_FILE.test(each) && SETTINGS);
       if (named && !isTemporary(each, [spelled(root)])) return named;
       this.#all ??= placesOf(this.#premises);
-      const matches = matcher(each);
-      const place = this.#all.find((one) => reaches(change, each, matches, one));
+      const place = this.#all.find(reacher(change, each));
       if (place) return place.what;
     }
     return null;
   }
 
+  /** Where a path may lie on this machine. */
+  #meanings(path: string): string[] {
+    const inHome = below(this.#guessedHome, path);
+    if (inHome === null) return [path];
+    const { home, env } = this.#premises.machine;
+    const moved = [...FOLDERS].flatMap(([variable, usual]) => {
+      const [folder, rest] = [
+        env[variable],
+        usual[0] === '~' ? below(usual.slice(1).toLowerCase(), inHome) : null,
+      ];
+      return folder && rest !== null ? resolvePath(folder + rest, '', '') : [];
+    });
+    return [path, spelled(home) + inHome, ...moved];
+  }
+
   isOwnCode(path: string): boolean {
     const { code } = this.#premises;
-    return code !== undefined && below(spelled(code), spelled(followLinks(path))) !== null;
+    return (
+      code !== undefined &&
+      this.#meanings(path).some((each) => below(spelled(code), spelled(followLinks(each))) !== null)
+    );
   }
 
   /** Whether the hook is in a file below this path that is not for committing, as the path in its command shows. */
@@ -77,29 +103,37 @@ export class Places {
   /** `whole`: a folder is read with all that is in it. */
   holdsKey(path: string, whole: boolean): boolean {
     const { machine } = this.#premises;
-    const signing = join(userFolder(machine, 'config'), 'signing-key.pem');
     const named = machine.env.AGENT_CERTIFY_KEY;
-    const keys = [signing, join(userFolder(machine, 'state'), 'digest.key')];
-    if (named) keys.push(resolve(machine.cwd, named));
-    const matches = matcher(path);
-    if (whole && matches(spelled(dirname(signing)))) return existsSync(signing);
-    return keys.some((key) => matches(spelled(key)) && existsSync(key));
+    if (!named && !path.includes('agent-certify') && !isPattern(path)) return false;
+    this.#keys ??= [
+      join(userFolder(machine, 'config'), 'signing-key.pem'),
+      join(userFolder(machine, 'state'), 'digest.key'),
+      ...(named ? [resolve(machine.cwd, named)] : []),
+    ];
+    const matchers = this.#meanings(path).map(matcher);
+    const matches = (other: string): boolean => matchers.some((each) => each(spelled(other)));
+    // Only the signing key's folder holds little else.
+    return this.#keys.some(
+      (key, at) => (matches(key) || (whole && at === 0 && matches(dirname(key)))) && existsSync(key),
+    );
   }
 }
 
-function reaches(change: Change, path: string, matches: (path: string) => boolean, place: Place): boolean {
-  const own = spelled(place.path);
-  if (below(own, path) !== null) return true;
-  // A pattern finds only what is there.
-  if (matches(own) || matcher(path.split('/', own.split('/').length).join('/'))(own))
-    return existsSync(place.path);
-  if (change === 'name') return false;
-  const parents = parentsOf(own);
-  if (change === 'remove') return parents.some(matches) && existsSync(place.path);
-  const [folder = ''] = parents;
-  // What is copied or unpacked into a client's folder can replace its settings.
-  return place.what === SETTINGS && /\/\.[^/]+$/.test(folder) && matches(folder);
+function reacher(change: Change, path: string): (place: Place) => boolean {
+  const [matches, hasPattern] = [matcher(path), isPattern(path)];
+  return ({ what, spelled: own, path: real }) => {
+    if (below(own, path) !== null) return true;
+    // A pattern finds only what is there.
+    if (hasPattern && (matches(own) || matcher(path.split('/', own.split('/').length).join('/'))(own)))
+      return existsSync(real);
+    if (change === 'remove') return parentsOf(own).some(matches) && existsSync(real);
+    // What is copied or unpacked into a client's folder can replace its settings.
+    const folder = own.slice(0, own.lastIndexOf('/'));
+    return change === 'write' && what === SETTINGS && matches(folder) && /\/\.[^/]+$/.test(folder);
+  };
 }
+
+const isPattern = (path: string): boolean => [UNKNOWN, '*', '?', '['].some((sign) => path.includes(sign));
 
 function parentsOf(path: string): string[] {
   const parent = path.slice(0, Math.max(path.lastIndexOf('/'), 0));
@@ -130,7 +164,7 @@ function placesOf({ machine, root, files, code }: Premises): Place[] {
   return groups.flatMap(([what, paths]) =>
     [...new Set(paths)]
       .flatMap((path) => (existsSync(path) ? [path, realpathSync.native(path)] : path))
-      .map((path) => ({ what, path })),
+      .map((path) => ({ what, path, spelled: spelled(path) })),
   );
 }
 
@@ -140,7 +174,7 @@ function placesOf({ machine, root, files, code }: Premises): Place[] {
  */
 function matcher(path: string): (other: string) => boolean {
   const [first, last] = [path.indexOf(UNKNOWN), path.lastIndexOf(UNKNOWN)];
-  if (first < 0 && !/[*?[]/.test(path)) return (other) => other === path;
+  if (!isPattern(path)) return (other) => other === path;
   const [start, end] =
     first < 0 ? [path, ''] : [path.slice(0, first), path.slice(last).replace(/^[^/]*/, '')];
   const saysEnough = first < 0 || (first > 0 && (/\w/.test(end) || /\/\.[^/]+\/$/.test(start)));
