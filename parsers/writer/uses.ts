@@ -56,6 +56,7 @@ export function usesInArguments(
   sought: Sought,
   workspace: Workspace,
 ): Use[] {
+  if (sought.patterns.length === 0) return [];
   const given = asObject(unwrapped(args));
   const places = Object.entries(given).flatMap(([key, value]) =>
     PLACE_KEY.test(key) && typeof value === 'string' && !/^(?!file:)\w+:\/\//.test(value) ? value : [],
