@@ -4,7 +4,7 @@
  */
 
 import { isAscii } from 'node:buffer';
-import { closeSync, fstatSync, openSync, readFileSync, readSync } from 'node:fs';
+import { closeSync, fstatSync, openSync, readSync } from 'node:fs';
 import { join } from 'node:path';
 import { Script } from 'node:vm';
 import { replaceFile } from '../src/system/atomic.js';
@@ -23,6 +23,8 @@ interface CodeCache {
 
 const LINE_FEED = 0x0a;
 const TIMES_ON_A_PATH = 3;
+/** Cached code takes about twice the bytes of its source. The system gives only the pages that are used. */
+const ROOM_PER_BYTE = 6;
 const PIECE_BYTES = 32_768;
 const BUNDLED = ['hook', 'statusline'];
 /** What a person types goes through the whole command line. */
@@ -35,14 +37,18 @@ export function isBundled([command = '', ...rest]: string[]): boolean {
 /** It runs inside dist/bin.cjs, beside the bundles. */
 export async function runBundle([name, ...args]: string[], slow: () => Promise<unknown>): Promise<void> {
   const filename = join(__dirname, `${name}.cjs`);
-  const bytes = readFileSync(filename);
+  // New memory is what costs, so the source and then the cache are read into the same.
+  const { room, bytes } = withFile(filename, (descriptor) => {
+    const room = Buffer.allocUnsafeSlow(ROOM_PER_BYTE * fstatSync(descriptor).size);
+    return { room, bytes: room.subarray(0, readSync(descriptor, room)) };
+  });
   // ASCII is quicker to take as it is than to decode.
   const source = bytes.toString(isAscii(bytes) ? 'latin1' : 'utf8');
   // V8 itself checks only that cached code was made from a source of the same length.
   const build = source.slice('//'.length, source.indexOf('\n'));
   const folder = join(userFolder(thisMachine(), 'cache'), 'code');
   const file = join(folder, `${name}-${build}-${process.version}-${process.arch}`);
-  const cache = readCache(file);
+  const cache = readCache(file, room);
   const script = new Script(source, { filename, cachedData: cache.code });
   const bundle: { exports?: Bundle } = {};
   script.runInThisContext()(bundle, require, filename);
@@ -64,26 +70,33 @@ export async function runBundle([name, ...args]: string[], slow: () => Promise<u
 
 /**
  * V8 runs cached code unchecked, and damaged code crashes the process. So the file holds its entry twice, and the
- * halves must agree: comparing them takes less time than loading a module that has a checksum. New memory is what
- * costs, so the second half is read in pieces, and the code comes first, since V8 would copy it to align it.
+ * halves must agree: comparing them takes less time than loading a module that has a checksum. The code comes first,
+ * since V8 would copy it to align it.
  */
-function readCache(file: string): CodeCache {
-  let descriptor: number | undefined;
+function readCache(file: string, room: Buffer): CodeCache {
   try {
-    descriptor = openSync(file, 'r');
-    const entry = Buffer.allocUnsafeSlow(Math.ceil(fstatSync(descriptor).size / 2));
-    const piece = Buffer.allocUnsafeSlow(PIECE_BYTES);
-    let isWhole = readSync(descriptor, entry) === entry.length;
-    for (let at = 0; isWhole && at < entry.length; at += PIECE_BYTES) {
-      const end = Math.min(at + PIECE_BYTES, entry.length);
-      isWhole = piece.compare(entry, at, end, 0, readSync(descriptor, piece)) === 0;
-    }
-    const end = entry.lastIndexOf(LINE_FEED);
-    if (end < 0 || !isWhole) return { paths: [] };
-    return { paths: entry.toString('utf8', end + 1).split(','), code: entry.subarray(0, end) };
+    return withFile(file, (descriptor) => {
+      const entry = room.subarray(0, Math.ceil(fstatSync(descriptor).size / 2));
+      const piece = Buffer.allocUnsafeSlow(PIECE_BYTES);
+      let isWhole = readSync(descriptor, entry) === entry.length;
+      for (let at = 0; isWhole && at < entry.length; at += PIECE_BYTES) {
+        const end = Math.min(at + PIECE_BYTES, entry.length);
+        isWhole = piece.compare(entry, at, end, 0, readSync(descriptor, piece)) === 0;
+      }
+      const end = entry.lastIndexOf(LINE_FEED);
+      if (end < 0 || !isWhole) return { paths: [] };
+      return { paths: entry.toString('utf8', end + 1).split(','), code: entry.subarray(0, end) };
+    });
   } catch {
     return { paths: [] };
+  }
+}
+
+function withFile<Result>(path: string, read: (descriptor: number) => Result): Result {
+  const descriptor = openSync(path, 'r');
+  try {
+    return read(descriptor);
   } finally {
-    if (descriptor !== undefined) closeSync(descriptor);
+    closeSync(descriptor);
   }
 }

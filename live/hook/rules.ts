@@ -137,7 +137,9 @@ export function unenforcedNotice({ rules }: Policy, client: string): string | nu
   return `the hook does not enforce ${unenforced.join('; ')}. After a run, use: agent-certify policy check`;
 }
 
-function blindSpot({ roles }: Rule, client: string): string | null {
+function blindSpot({ kind, roles }: Rule, client: string): string | null {
+  if (kind === 'forbidden_mode' && client !== 'claude-code')
+    return "this client's payloads do not show its mode";
   const namesSubAgent = client === 'gemini-cli' && roles?.some((role) => !/^(agent:)?(main|\*)$/.test(role));
   return namesSubAgent ? "Gemini CLI does not say whose a call is, so each counts as main's" : null;
 }

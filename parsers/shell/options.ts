@@ -27,12 +27,13 @@ export function optionReader(
   return (args) => readArguments(args, wordSet(valued), order === 'leading');
 }
 
-const COMMON_SWITCH =
-  /^--(no-.*|silent|quiet|verbose|fail|location|insecure|compressed|head|include|show-error|force.*|tags|all|set-upstream|delete|rebase|ff-only|prune|unshallow|follow-tags|mirror|bare|heads|atomic|autostash|dry-run|progress|porcelain|recursive|recurse-submodules|single-branch|rm|yes|frozen|locked)$/;
+const COMMON_SWITCHES = `--silent --quiet --verbose --fail --location --insecure --compressed --head --include --show-error
+  --tags --all --set-upstream --delete --rebase --ff-only --prune --unshallow --follow-tags --mirror --bare --heads --atomic
+  --autostash --dry-run --progress --porcelain --recursive --recurse-submodules --single-branch --rm --yes --frozen --locked`;
 
 /** A long option that takes no value, whatever the program. */
 export function isCommonSwitch(option: string): boolean {
-  return COMMON_SWITCH.test(option);
+  return option.startsWith('--no-') || option.startsWith('--force') || hasWord(COMMON_SWITCHES, option);
 }
 
 function readArguments(args: readonly string[], valued: WordSet, leading: boolean): Arguments {

@@ -114,6 +114,11 @@ describe('Codex and Gemini CLI', () => {
   });
 });
 
+it('says where payloads do not show the mode', async () => {
+  const cwd = projectWith({ kind: 'forbidden_mode', target: 'danger-full-access' });
+  expect((await hook(cwd, codex(bash('ls')))).stdout).toContain('do not show its mode');
+});
+
 it('blocks a payload that it does not know', async () => {
   const cwd = projectWith(ANY_RULE);
   for (const hook_event_name of ['BeforeCommand', 'pre_tool_call'])

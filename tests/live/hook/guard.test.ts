@@ -167,6 +167,17 @@ describe('needs a person', () => {
   });
 });
 
+it('denies in Cursor, which cannot ask', async () => {
+  const { decide } = project();
+  const tool = (tool_name: string, tool_input: object) =>
+    decide({ hook_event_name: 'preToolUse', conversation_id: 'c', tool_name, tool_input });
+  expect([
+    await tool('Delete', { path: POLICY }),
+    await tool('Shell', { command: 'echo {} > .cursor/hooks.json' }),
+    await tool('Read', { file_path: POLICY }),
+  ]).toEqual(['denied', 'denied', undefined]);
+});
+
 it('passes reading, and ordinary work', () =>
   expectAll(undefined, [
     before('Read', { file_path: POLICY }),
