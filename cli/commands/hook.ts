@@ -47,7 +47,7 @@ function installCommand(): Command {
     .withExamples(
       'hook install',
       'hook install --client codex --enforce',
-      'hook install --scope managed --enforce --policy company.yaml --print',
+      'hook install --scope managed --enforce --print',
     );
   for (const flag of ['enforce', 'fail-closed', 'policy', 'config', 'url'])
     install.option(`--no-${flag}`, `drop an earlier install's --${flag}`);
