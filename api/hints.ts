@@ -118,6 +118,13 @@ export function withHints<Result>(result: Result, given: Invocation): Result {
   return result;
 }
 
+/** An operation whose result is what its command prints as JSON, hints included. */
+export function hinted<Options extends Invocation, Result>(
+  operation: (options?: Options) => Promise<Result>,
+): (options?: Options) => Promise<Result> {
+  return async (options) => withHints(await operation(options), options ?? {});
+}
+
 /** The words that name the same runs to any command, quoted. */
 export function runWords(given: Invocation): string[] {
   return [...pathWords(given), ...RUN_FLAGS.flatMap((each) => each(given)).flat()];

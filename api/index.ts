@@ -1,5 +1,20 @@
 /** The package's public entry. Whatever stands here must keep working in every later release. */
 
+import { certify as certifyRuns } from './certify.js';
+import { diagnose as diagnoseRuns } from './diagnose.js';
+import { hinted } from './hints.js';
+import { learn as learnRuns } from './learn.js';
+import { checkPolicy as checkRuns } from './policy.js';
+import { scan as scanRuns } from './scan.js';
+import { verify as verifyRuns } from './verify.js';
+
+export const certify = hinted(certifyRuns);
+export const checkPolicy = hinted(checkRuns);
+export const diagnose = hinted(diagnoseRuns);
+export const learn = hinted(learnRuns);
+export const scan = hinted(scanRuns);
+export const verify = hinted(verifyRuns);
+
 export type { CertifyResult, KeygenResult, VerifyResult } from '../certify/result.js';
 export type { PolicyResult } from '../policy/report.js';
 export type { QuotaResult } from '../quota/wrap-up.js';
@@ -11,14 +26,14 @@ export { AgentCertifyError, type ErrorCode } from '../src/trace/errors.js';
 export type { Finding, Severity } from '../src/trace/finding.js';
 export type { Unread, UnreadCode } from '../src/trace/unread.js';
 export { type BlastOptions, blast } from './blast.js';
-export { type CertifyOptions, certify } from './certify.js';
-export { type DiagnoseOptions, diagnose } from './diagnose.js';
+export type { CertifyOptions } from './certify.js';
+export type { DiagnoseOptions } from './diagnose.js';
 export { type DiffOptions, diff } from './diff.js';
 export { exportRuns } from './export.js';
 export { type KeygenOptions, keygen } from './keygen.js';
-export { type LearnOptions, learn } from './learn.js';
-export { checkPolicy, type PolicyCheckOptions } from './policy.js';
+export type { LearnOptions } from './learn.js';
+export type { PolicyCheckOptions } from './policy.js';
 export { type QuotaOptions, quota } from './quota.js';
 export type { RunSelection } from './runs.js';
-export { type ScanOptions, scan } from './scan.js';
-export { type VerifyOptions, verify } from './verify.js';
+export type { ScanOptions } from './scan.js';
+export type { VerifyOptions } from './verify.js';

@@ -68,7 +68,7 @@ describe('the programs', () => {
 
   slowIt('of the library run', () => {
     expect(outputOf(blocksIn('docs/library.md', 'js').join(''))).toMatch(
-      /^0\.55 \[ 'exposure'.*\n\[ 'git:origin', 'validator\.example\.net' \]\n$/s,
+      /^0\.55 \[\s+'exposure'.*\n\[ 'git:origin', 'validator\.example\.net' \]\n$/s,
     );
   });
 

@@ -11,10 +11,7 @@ import {
 } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it, onTestFinished, vi } from 'vitest';
-import { blast } from '../../api/blast.js';
-import { learn } from '../../api/learn.js';
-import { checkPolicy } from '../../api/policy.js';
-import { scan } from '../../api/scan.js';
+import { blast, checkPolicy, learn, scan } from '../../api/index.js';
 import { otlp, RESEARCH } from '../parsers/sources/opentelemetry/build.js';
 import { cli } from '../support/in-process.js';
 import { jsonLines, scratch } from '../support/scratch.js';

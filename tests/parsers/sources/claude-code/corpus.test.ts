@@ -96,7 +96,8 @@ describeWithShared('real Claude Code transcripts', () => {
         requestedRoles: [...new Set(roles)].sort(),
       }).toEqual(json('claude-code', name, 'expected.json'));
       expect([...skipped, ...passedOver].filter(({ reason }) => reason !== 'it is empty')).toEqual([]);
-      expect(Object.keys(census(runs).agents)).not.toContain('subagent');
+      // Only a workflow whose agents' logs are absent leaves one without a role.
+      expect('subagent' in census(runs).agents).toBe(name === 'multi-workflow-parent-only');
     },
     60_000,
   );
