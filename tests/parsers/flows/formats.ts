@@ -174,6 +174,31 @@ export const FORMAT_BUILDERS: Record<string, Build> = {
         { tool_name: SEND, tool_input: TO },
       ].map((payload) => ({ session_id: 's', hook_event_name: 'PostToolUse', ...payload })),
     ),
+  'codex-hooks': (prompt, output) =>
+    lines(
+      [
+        { hook_event_name: 'UserPromptSubmit', prompt },
+        { tool_name: 'Bash', tool_input: READ, tool_response: output, tool_use_id: 'c1' },
+        { tool_name: SEND, tool_input: TO, tool_use_id: 'c2' },
+      ].map((payload) => ({ session_id: 's', turn_id: 't', hook_event_name: 'PostToolUse', ...payload })),
+    ),
+  'gemini-hooks': (prompt, output) =>
+    lines(
+      [
+        { hook_event_name: 'BeforeAgent', prompt },
+        {
+          tool_name: 'run_shell_command',
+          tool_input: READ,
+          tool_response: { llmContent: `Output: ${output}` },
+        },
+        { tool_name: SEND, tool_input: TO },
+      ].map((payload) => ({
+        session_id: 's',
+        timestamp: '2026-01-05T10:00:00Z',
+        hook_event_name: 'AfterTool',
+        ...payload,
+      })),
+    ),
   'cursor-vscdb': (prompt, output) =>
     database({
       cursorDiskKV: [
