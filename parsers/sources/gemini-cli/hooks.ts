@@ -1,9 +1,10 @@
 import { quickDigest } from '../../../src/trace/digest.js';
 import { MAIN_ROLE } from '../../../src/trace/events.js';
 import { asObject, asString, asTime, type JsonObject, textOf } from '../../read/json.js';
+import { cutAt } from '../../writer/results.js';
 import type { At, RunWriter } from '../../writer/run-writer.js';
 import type { JsonParser } from '../source.js';
-import { describeCall, outcomeOf } from './calls.js';
+import { AROUND_OUTPUT, describeCall, outcomeOf } from './calls.js';
 
 /** The payloads that Gemini CLI hands to hooks. None names its agent, so a sub-agent's calls are the top agent's. */
 export const hooksParser: JsonParser = {
@@ -46,5 +47,10 @@ function writeCall(run: RunWriter, at: At, payload: JsonObject, open: string[]):
   const { llmContent, error } = asObject(payload.tool_response);
   const output = textOf(llmContent);
   const outcome = outcomeOf(name, 'success', { output, error: asObject(error).message ?? error });
-  run.result(at, { call, outcome: outcome ?? 'unknown', content: output });
+  run.result(at, {
+    call,
+    outcome: outcome ?? 'unknown',
+    content: output,
+    output: cutAt(AROUND_OUTPUT, output),
+  });
 }
