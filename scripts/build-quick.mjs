@@ -10,6 +10,32 @@ const forNode = { bundle: true, platform: 'node', target: 'node20.19', logLevel:
 
 const manifest = JSON.parse(readFileSync(resolve(import.meta.dirname, '../package.json'), 'utf8'));
 
+/** The one function that we take from each package which an ordinary call does not need. */
+const SELDOM_USED = {
+  '@noble/hashes/sha2.js': 'sha256',
+  picomatch: 'default',
+};
+
+/** Sets those packages up at their first use instead of at every start. */
+const deferSeldomUsed = {
+  name: 'defer',
+  setup(plugin) {
+    plugin.onResolve({ filter: /^[^.]/ }, ({ path, kind, resolveDir }) =>
+      path in SELDOM_USED && kind === 'import-statement'
+        ? { path, namespace: 'deferred', pluginData: resolveDir }
+        : undefined,
+    );
+    plugin.onLoad({ filter: /./, namespace: 'deferred' }, ({ path, pluginData: resolveDir }) => {
+      const name = SELDOM_USED[path];
+      const real = `require('${path}')${name === 'default' ? '' : `.${name}`}`;
+      return {
+        contents: `const deferred = (...args) => ${real}(...args); export { deferred as ${name} };`,
+        resolveDir,
+      };
+    });
+  },
+};
+
 /** Writes what cli/quick-start.ts runs: a line that names the build, then one function. Returns the packages in it. */
 async function buildQuick(name, entry) {
   const { outputFiles, metafile } = await build({
@@ -22,6 +48,7 @@ async function buildQuick(name, entry) {
     supported: { 'dynamic-import': false },
     write: false,
     metafile: true,
+    plugins: [deferSeldomUsed],
     banner: {
       js: "'use strict'; const bundleUrl = { get href() { return require('node:url').pathToFileURL(__filename).href; } };",
     },

@@ -19,14 +19,14 @@ const mixLow = (low: number): number => Math.imul(low ^ (low >>> 15), 0xc2b2ae35
 // A small seed would cancel against the first character, and give the word 16 the mark of the field 26.
 const seedOf = (kind: MarkKind): number => Math.imul(SEEDS[kind], 0x27d4eb2f);
 
-function writeMark(high: number, low: number, into: Buffer, at: number): void {
+function writeMark(high: number, low: number, into: Uint8Array, at: number): void {
   for (let digit = 0; digit < 4; digit++) {
     into[at + digit] = DIGITS.charCodeAt((high >>> (8 + 6 * digit)) & 63);
     into[at + 4 + digit] = DIGITS.charCodeAt((low >>> (8 + 6 * digit)) & 63);
   }
 }
 
-const ONE_MARK = Buffer.alloc(MARK_LENGTH);
+const ONE_MARK = new Uint8Array(MARK_LENGTH);
 
 const stepHigh = (hash: number, next: number): number => Math.imul(hash ^ next, 0x01000193) ^ (hash >>> 13);
 const stepLow = (hash: number, next: number): number =>
@@ -41,7 +41,7 @@ export function exactMark(kind: MarkKind, text: string): string {
     low = stepLow(low, text.charCodeAt(at));
   }
   writeMark(mixHigh(high), mixLow(low), ONE_MARK, 0);
-  return ONE_MARK.toString('latin1');
+  return Reflect.apply(String.fromCharCode, null, ONE_MARK);
 }
 
 /** In lower case, and without the invisible characters and compatibility forms that a model does not repeat. */
