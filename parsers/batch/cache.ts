@@ -1,6 +1,6 @@
 /**
- * Work that is kept for as long as its inputs and the code stay the same. Nothing in it is content. The cache is never
- * needed: whatever goes wrong with it, the work is simply done again.
+ * Work that is kept for as long as its inputs and the code stay the same. It holds marks, but no text of a trace. The cache
+ * is never needed: whatever goes wrong with it, the work is simply done again.
  */
 
 import { readFileSync, rmSync, statSync } from 'node:fs';
