@@ -4,6 +4,7 @@ import {
   mkdtempSync,
   readFileSync,
   rmSync,
+  statSync,
   symlinkSync,
   writeFileSync,
 } from 'node:fs';
@@ -46,6 +47,11 @@ function installIn(
         readFileSync(join(project, file), 'utf8').replaceAll('bin.cjs', 'moved.cjs'),
       ),
   };
+}
+
+function isRootsAlone(folder: string): boolean {
+  const { uid, mode } = statSync(folder);
+  return uid === 0 && (mode & 0o022) === 0 && (dirname(folder) === folder || isRootsAlone(dirname(folder)));
 }
 
 describe('Claude Code', () => {
@@ -275,7 +281,7 @@ describe('Gemini CLI', () => {
   });
 
   // The client takes such settings only from folders that root alone can write, which the temporary one is not.
-  it.runIf(process.getuid?.() === 0)(
+  it.runIf(process.getuid?.() === 0 && isRootsAlone(join(ROOT, 'node_modules')))(
     "obeys the organisation's files in a project that has no policy",
     async () => {
       const client = await geminiProject({ main: COMMANDS.map(run) }, { 'company.yaml': RULES });

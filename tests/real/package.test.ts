@@ -115,6 +115,7 @@ describe("the README's stories, from the installed package", () => {
     const cwd = newcomersProject();
     expect(follow('agent-certify scan', cwd)).toEqual([
       expect.stringMatching(/in 1 run of .*Claude Code.*Fragility index/s),
+      expect.stringContaining('$ git push'),
       expect.stringContaining('Blast radius of tool Bash'),
       expect.any(String),
       expect.stringContaining('Learned 1 new run'),
@@ -131,12 +132,20 @@ describe("the README's stories, from the installed package", () => {
     // The client starts the server by its name alone.
     Object.assign(env, withCommands(env, dirname(program)));
     follow('claude mcp add', project, withCommands(env));
-    expect((await claude('mcp', 'list')).stdout).toMatch(/^agent-certify: agent-certify mcp .* Connected$/m);
+    expect((await claude('mcp', 'list')).stdout).toMatch(/^agent-certify: agent-certify .* Connected$/m);
     await play('main', ['Bash', 'mcp__agent-certify']);
     expect(model.results().at(-1)).toMatchObject({
       tool: summary.name,
       text: expect.stringMatching(/your own.*Bash 1/s),
     });
+  });
+
+  it('stop a call before it runs', () => {
+    const cwd = newcomersProject();
+    expect(JSON.parse(follow('agent-certify policy suggest', cwd)[0] ?? '')).toHaveProperty(
+      'permissions.allow',
+    );
+    expect(readFileSync(join(cwd, '.claude/settings.local.json'), 'utf8')).toContain('hook --enforce');
   });
 
   it('verify a certificate', () => {

@@ -31,6 +31,9 @@ export const hooksParser: JsonParser = {
         else if (event === 'UserPromptSubmit' && at.agent === MAIN_ROLE) run.prompt(at, payload.prompt);
         else if (event === 'PreCompact') run.compaction(at);
         else if (event === 'Stop' || event === 'SubagentStop') run.end(at, 'ok');
+        // No payload says when the parent reads a report, so it can from here on.
+        if (event === 'SubagentStop' && at.agent !== MAIN_ROLE)
+          run.returned({ agent: MAIN_ROLE, line }, { from: at.agent });
       },
     };
   },
