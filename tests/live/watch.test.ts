@@ -35,7 +35,14 @@ async function watching(cwd: string, options: Partial<WatchOptions>) {
     await ended;
     return findings.map(brief);
   }
-  await Promise.race([ended, eventually(() => expect(notices.join()).toContain('Ctrl-C stops'))]);
+  // A poll that outlived its test would advance the fake clocks of later ones.
+  let isOver = false;
+  await Promise.race([
+    ended,
+    eventually(() => isOver || expect(notices.join()).toContain('Ctrl-C stops')),
+  ]).finally(() => {
+    isOver = true;
+  });
   onTestFinished(async () => void (await stop()));
   const shows = (...expected: string[]) => eventually(() => expect(findings.map(brief)).toEqual(expected));
   return { findings, notices, shows, stop };
