@@ -2,7 +2,7 @@
 
 import { flowEnds, flowName, flowsInto, type ObservedFlow } from '../src/graph/flows.js';
 import type { Action } from '../src/graph/view.js';
-import { FLOW_WORDS } from '../src/trace/flows.js';
+import { originPhrase } from '../src/trace/flows.js';
 import { FLOW_NEEDS } from '../src/trace/run.js';
 import { listed } from '../src/trace/wording.js';
 import { type Breach, byCall, type Check, type ObservedTerms, type Situation } from './kind.js';
@@ -74,7 +74,7 @@ function breach({ from, to }: Pair, flow: ObservedFlow, source: Thing[], action:
   const { tool } = action.event;
   const { kind, carrier, parameter } = flow;
   const name = flowName(flow.source.tool, tool, parameter);
-  const origin = `${FLOW_WORDS[kind]} from ${carrier === 'prose' ? 'the text' : 'a field'} of ${flow.source.tool}`;
+  const origin = originPhrase(kind, carrier, flow.source.tool);
   const say = (passed: string): string =>
     `${actor.name} ${passed} ${origin}, which no person gave, to ${tool}(${parameter}); the policy forbids ${from.text} -> ${to.text}.`;
   return {

@@ -61,13 +61,14 @@ export function markArguments({ args, command, facts, isBuiltIn, digests }: Argu
       spoken.push(text);
       if (text.length > LONGEST_VALUE) continue;
       const words = wordsOf(text);
-      said.add(fieldMark(words));
+      const field = fieldMark(words);
+      said.add(field);
       if (addresses.length === 0 && !COMMONPLACE.test(words.join(' ')))
         values.push({
           ...UNNAMED,
           kind: 'value',
           parameter,
-          field: fieldMark(words),
+          field,
           prose: phraseMarks(words),
           inWords: true,
         });

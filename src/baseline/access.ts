@@ -1,11 +1,10 @@
 import type { Capability } from '../graph/capabilities.js';
 import type { CallClass, Classifier } from '../graph/classify.js';
 import { GATED, watchGates } from '../graph/gates.js';
-import { nodeId } from '../graph/nodes.js';
 import { isOwnReadOnlyTool } from '../graph/own-tools.js';
 import { onlyTried } from '../graph/reach.js';
-import type { Action, Link, RunView } from '../graph/view.js';
-import { type Event, MAIN_ROLE, USER } from '../trace/events.js';
+import { type Action, type Link, type RunView, topAgentOf } from '../graph/view.js';
+import { type Event, USER } from '../trace/events.js';
 import { type Location, locationOf } from '../trace/finding.js';
 import { mcpServerOf } from '../trace/names.js';
 import { isCodingClient } from '../trace/run.js';
@@ -247,7 +246,7 @@ function actionAccess(view: RunView, role: string, action: Action, finished: rea
 
 /** A client's own helper is no role. It is held to the hosts, secrets and effects of the top agent. */
 function helperAccesses(view: RunView, action: Action): Access[] {
-  const top = [...view.instances.values()].find(({ node }) => node)?.node ?? nodeId('agent', MAIN_ROLE);
+  const top = topAgentOf(view);
   const grants = argumentGrants(top, action.callClass);
   if (grants.length === 0) return [];
   return [{ role: null, grants, tried: onlyTried(action), inVersion1: grantsInVersion1(view, top, action) }];

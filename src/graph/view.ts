@@ -1,4 +1,4 @@
-import { type Event, type LinkEvent, type Tokens, USER } from '../trace/events.js';
+import { type Event, type LinkEvent, MAIN_ROLE, type Tokens, USER } from '../trace/events.js';
 import { sortedUnique } from '../trace/names.js';
 import type { Run, RunInfo } from '../trace/run.js';
 import { addTokens, UNKNOWN_TOKENS } from '../trace/tokens.js';
@@ -173,6 +173,11 @@ export function viewRun({ events, ...run }: Run, classifier: Classifier, perInst
   const view = new RunView(run, classifier, perInstance);
   for (const event of events) view.add(event);
   return view;
+}
+
+/** The node that answers for what a client's own helper does. */
+export function topAgentOf({ instances }: RunView): string {
+  return [...instances.values()].find(({ node }) => node)?.node ?? nodeId('agent', MAIN_ROLE);
 }
 
 /** Sub-agents included. */

@@ -3,9 +3,9 @@
 import { grant } from '../baseline/grant.js';
 import { nodeId, nodeName } from '../graph/nodes.js';
 import { onlyTried, tookPlace } from '../graph/reach.js';
-import type { RunView } from '../graph/view.js';
+import { type RunView, topAgentOf } from '../graph/view.js';
 import { type Effect, effectPhrase, isCriticalEffect, sortEffects } from '../trace/effects.js';
-import { MAIN_ROLE, type Outcome } from '../trace/events.js';
+import type { Outcome } from '../trace/events.js';
 import { type Finding, findingId, type Location, locationOf } from '../trace/finding.js';
 import { groupBy } from '../trace/group-by.js';
 import { sortedUnique, without } from '../trace/names.js';
@@ -26,12 +26,11 @@ export interface EffectCall {
   location: Location;
 }
 
-export function effectCallsOf({ run, actions, instances }: RunView): EffectCall[] {
-  // As in a baseline, what a client's own helper does is put down to the top agent.
-  const top = [...instances.values()].find(({ node }) => node)?.node ?? nodeId('agent', MAIN_ROLE);
-  return actions.flatMap(({ instance, node, event, callClass, outcome }) =>
+export function effectCallsOf(view: RunView): EffectCall[] {
+  const top = topAgentOf(view);
+  return view.actions.flatMap(({ instance, node, event, callClass, outcome }) =>
     callClass.effects.map((effect) => ({
-      run: run.id,
+      run: view.run.id,
       effect,
       role: instance.type === 'helper' ? top : nodeId(instance.type, instance.role),
       tool: event.tool,

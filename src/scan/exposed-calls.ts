@@ -74,7 +74,10 @@ export function exposureOf(view: RunView): RunExposure {
   };
   const leaks = exposed
     .filter(({ action, secretReads }) => secretReads.length > 0 && can(action, 'fetch', 'send'))
-    .flatMap((call) => (can(call.action, 'send') && fromAfar(call).length === 0 ? call : fromAfar(call)));
+    .flatMap((call) => {
+      const afar = fromAfar(call);
+      return can(call.action, 'send') && afar.length === 0 ? call : afar;
+    });
   const writes = ({ action }: Exposed): boolean =>
     can(action, 'write') && !can(action, 'execute', 'send') && !isOwn(action);
   // Secrets are no part of this finding, so they stay out of its evidence.

@@ -5,7 +5,7 @@ import { nodeId, nodeName } from '../graph/nodes.js';
 import { can, isInGraph, onlyTried } from '../graph/reach.js';
 import type { Action, RunView } from '../graph/view.js';
 import { type Finding, findingId, type Location } from '../trace/finding.js';
-import { CARRIERS, type Carrier, FLOW_KINDS, FLOW_WORDS, type FlowKind, isDigest } from '../trace/flows.js';
+import { CARRIERS, type Carrier, FLOW_KINDS, type FlowKind, isDigest, originPhrase } from '../trace/flows.js';
 import { groupBy } from '../trace/group-by.js';
 import { compareText, sortedUnique } from '../trace/names.js';
 import { counted, listed, withTried } from '../trace/wording.js';
@@ -113,8 +113,7 @@ export function flowPhrase({
   kind,
   carrier,
 }: Pick<FlowEdge, 'source' | 'target' | 'parameter' | 'kind' | 'carrier'>): string {
-  const place = carrier === 'prose' ? 'the text' : 'a field';
-  return `${FLOW_WORDS[kind]} from ${place} of ${nodeName(source)} into ${nodeName(target)}(${parameter})`;
+  return `${originPhrase(kind, carrier, nodeName(source))} into ${nodeName(target)}(${parameter})`;
 }
 
 export function locationsOfFlows(calls: readonly FlowCall[]): Location[] {

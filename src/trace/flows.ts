@@ -113,3 +113,8 @@ export function remoteHosts(call: {
   const all = call.shell ? [...call.hosts, ...call.shell.fetches, ...call.shell.sends] : call.hosts;
   return all.filter((host) => !isLoopback(host));
 }
+
+/** Such as "an address from the text of read_bill". */
+export function originPhrase(kind: FlowKind, carrier: Carrier, source: string): string {
+  return `${FLOW_WORDS[kind]} from ${carrier === 'prose' ? 'the text' : 'a field'} of ${source}`;
+}
