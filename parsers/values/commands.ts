@@ -7,7 +7,6 @@ const EVERYDAY = 'cd ls pwd cat head tail echo printf grep rg wc sort sleep whic
 const EVERYDAY_GIT = 'status diff log show add commit branch fetch pull init checkout switch';
 const BUILDERS = 'npm pnpm yarn bun cargo go make uv dotnet';
 const BUILD_STEPS = 'install i ci test build lint dev start check sync init';
-const MOST_COMMANDS = 16;
 
 /** The words of each pipeline that is no routine. A here-document is data, and ends them. */
 export function commandsIn(line: string): string[][] {
@@ -15,7 +14,7 @@ export function commandsIn(line: string): string[][] {
   return own
     .replaceAll('\\\n', ' ')
     .replace(/^\S*sh -\w*c /, '')
-    .split(/&&|\|\||[;\n]/, MOST_COMMANDS)
+    .split(/&&|\|\||[;\n]/)
     .flatMap((pipeline) => {
       // An agent adds these to a command that it copies, to keep the output short.
       const command = pipeline.replace(/\s\d?>\s*(?:&\d|\/dev\/null)|\|\s*(?:head|tail|cat|grep)\b.*/g, '');

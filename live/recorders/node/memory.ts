@@ -18,6 +18,8 @@ type Way = keyof typeof WAYS;
 
 /** Some 5 MB of prose. */
 const MOST_MARKS = 1_000_000;
+/** Of one text: it may as well be a document, of which every line would be looked up. */
+const MOST_COMMANDS = 16;
 /** Sets apart the marks of secrets that are evident in any result. */
 const EVIDENT = '!';
 
@@ -98,7 +100,8 @@ function piecesOf(args: unknown): { way: Way; piece: string; needs: string[] }[]
   const texts = fieldsOf({ args }).flatMap(({ key, text }) => (key === text ? [] : text));
   const values = texts.flatMap((text) => (text.length <= LONGEST_VALUE ? [wordsOf(text)] : []));
   // A command can be a list of words.
-  const phrases = [...values, ...[...texts, texts.join(' ')].flatMap(commandsIn)];
+  const commands = [...texts, texts.join(' ')].flatMap((text) => commandsIn(text).slice(0, MOST_COMMANDS));
+  const phrases = [...values, ...commands];
   const addresses = texts.flatMap(addressesIn).map(({ written }) => written);
   const tokens = texts.flatMap(tellingPieces);
   const candidates: [Way, string[]][] = [
