@@ -11,8 +11,11 @@ import { thisMachine, userFolder } from '../src/system/machine.js';
 import { pruneFolder } from '../src/system/state-file.js';
 
 interface Bundle {
-  /** Returns a word for the path that it took through its code. `slow` loads what the bundle leaves out. */
-  main(args: string[], build: string, slow: () => Promise<unknown>): Promise<string>;
+  /**
+   * Returns a word for the path that it took through its code, or null for a rare one, whose code would only make the
+   * cache slower to load. `slow` loads what the bundle leaves out.
+   */
+  main(args: string[], build: string, slow: () => Promise<unknown>): Promise<string | null>;
 }
 
 interface CodeCache {
@@ -24,7 +27,7 @@ const LINE_FEED = 0x0a;
 const TIMES_ON_A_PATH = 3;
 /** Cached code takes about twice the bytes of its source. The system gives only the pages that are used. */
 const ROOM_PER_BYTE = 6;
-const PIECE_BYTES = 32_768;
+const PIECE_BYTES = 131_072;
 const BUNDLED = ['hook', 'statusline'];
 /** What a person types goes through the whole command line. */
 const FOR_A_PERSON = ['install', 'uninstall', 'status', '-h', '--help'];
@@ -51,12 +54,12 @@ export async function runBundle([name, ...args]: string[], slow: () => Promise<u
   const script = new Script(source, { filename, cachedData: cache.code });
   const bundle: { exports?: Bundle } = {};
   script.runInThisContext()(bundle, require, filename);
-  const path = (await bundle.exports?.main(args, build, slow)) ?? '';
+  const path = await bundle.exports?.main(args, build, slow);
 
   // V8 compiles a function when it is first called, so the cache is made again after each new path. The
   // first time on a path finds no state and no parsed policy, and so takes other functions than later ones.
   const paths = script.cachedDataRejected ? [] : cache.paths;
-  if (paths.filter((each) => each === path).length < TIMES_ON_A_PATH) {
+  if (path && paths.filter((each) => each === path).length < TIMES_ON_A_PATH) {
     try {
       const entry = [script.createCachedData(), Buffer.from(`\n${[...paths, path]}`)];
       replaceFile(file, Buffer.concat([...entry, ...entry]));

@@ -20,7 +20,11 @@ export const ROLES: readonly ThingKind[] = ['agent', 'step'];
 export const NODES: readonly ThingKind[] = ['user', 'agent', 'step', 'tool'];
 export const NODES_OR_CAPABILITIES: readonly ThingKind[] = [...NODES, 'capability'];
 
-const WHOLE_SERVER = /^mcp__((?:(?!__)[^*?])+)$/i;
+/** `mcp__github` stands for all of that server's tools. */
+function wholeServer(text: string): string | null {
+  const server = text.toLowerCase().startsWith('mcp__') ? text.slice('mcp__'.length) : '';
+  return ['__', '*', '?'].some((sign) => server.includes(sign)) ? null : server || null;
+}
 
 export function isGlob(text: string): boolean {
   return /[*?[{(|]/.test(text);
@@ -51,7 +55,7 @@ function resolve(text: string, bare: readonly ThingKind[]): Pick<Selector, 'kind
   if (bare.includes('pattern') && parsePattern(text)) return { kinds: ['pattern'], glob: text };
   const prefix = PREFIXES.find((kind) => text.toLowerCase().startsWith(`${kind}:`));
   if (prefix) return { kinds: [prefix], glob: text.slice(prefix.length + 1).trim() };
-  const server = WHOLE_SERVER.exec(text)?.[1];
+  const server = wholeServer(text);
   if (server) return { kinds: ['mcp'], glob: server };
   if (text === USER && bare.includes('user')) return { kinds: ['user'], glob: text };
   if (bare.length === 1 || !bare.includes('capability')) return { kinds: bare, glob: text };

@@ -10,10 +10,12 @@ const forNode = { bundle: true, platform: 'node', target: 'node20.19', logLevel:
 
 const manifest = JSON.parse(readFileSync(resolve(import.meta.dirname, '../package.json'), 'utf8'));
 
-/** The one function that we take from each package which an ordinary call does not need. */
+/** The functions and classes that we take from each package which many calls do not need. */
 const SELDOM_USED = {
-  '@noble/hashes/sha2.js': 'sha256',
-  picomatch: 'default',
+  '@noble/hashes/sha2.js': ['sha256'],
+  '@exodus/bytes/encoding-lite.js': ['getBOMEncoding', 'legacyHookDecode', 'TextDecoder'],
+  picomatch: ['default'],
+  unbash: ['forEachChild', 'parse'],
 };
 
 /** Sets those packages up at their first use instead of at every start. */
@@ -26,12 +28,12 @@ const deferSeldomUsed = {
         : undefined,
     );
     plugin.onLoad({ filter: /./, namespace: 'deferred' }, ({ path, pluginData: resolveDir }) => {
-      const name = SELDOM_USED[path];
-      const real = `require('${path}')${name === 'default' ? '' : `.${name}`}`;
-      return {
-        contents: `const deferred = (...args) => ${real}(...args); export { deferred as ${name} };`,
-        resolveDir,
-      };
+      const exported = SELDOM_USED[path].map((name) => {
+        const real = `(require('${path}')${name === 'default' ? '' : `.${name}`})`;
+        const body = `return new.target ? new ${real}(...args) : ${real}(...args);`;
+        return `function _${name}(...args) { ${body} } export { _${name} as ${name} };`;
+      });
+      return { contents: exported.join('\n'), resolveDir };
     });
   },
 };
@@ -89,7 +91,8 @@ export async function buildQuickStarts() {
       format: 'cjs',
       // Node parses this file anew at every start.
       minify: true,
-      banner: { js: '#!/usr/bin/env node' },
+      // Only Node's own modules are left to load, and `require` would also build an ES module for each.
+      banner: { js: "#!/usr/bin/env node\n'use strict'; require = process.getBuiltinModule ?? require;" },
       outfile: 'dist/bin.cjs',
     }),
     build({

@@ -16,11 +16,14 @@ const WITH_VALUE = ['client', 'policy', 'config', 'url'] as const;
 export function parseFlags(args: readonly string[]): { flags: HookFlags; mistake: AgentCertifyError | null } {
   const flags: HookFlags = {};
   const mistakes: string[] = [];
-  const words = args.flatMap((word) => /^(--[a-z-]+)=(.*)$/s.exec(word)?.slice(1) ?? word);
+  const words = args.flatMap(
+    (word) => (word.includes('=') && /^(--[a-z-]+)=(.*)$/s.exec(word)?.slice(1)) || word,
+  );
   for (let word = words.shift(); word !== undefined; word = words.shift()) {
     const name = WITH_VALUE.find((each) => word === `--${each}`);
-    if (/^-+enf/i.test(word)) flags.enforce = true;
-    if (/^-+fail/i.test(word)) flags.failClosed = true;
+    const option = word[0] === '-' ? word.replaceAll('-', '').toLowerCase() : '';
+    if (option.startsWith('enf')) flags.enforce = true;
+    if (option.startsWith('fail')) flags.failClosed = true;
     if (word === '--enforce' || word === '--fail-closed') continue;
     if (!name) mistakes.push(`hook does not take "${word}"`);
     else if (!words[0] || words[0].startsWith('--')) mistakes.push(`${word} needs a value`);

@@ -44,7 +44,7 @@ export async function judge(
   surroundings: Surroundings,
   client: Client,
   payload: JsonObject,
-): Promise<Answer & { route: string }> {
+): Promise<Answer & { route: string | null }> {
   const { machine, flags } = surroundings;
   const project = projectOf(machine, client.folder(payload, machine));
   noteRun(machine, { client: client.name, project: project.root, flags: wordsOf(flags).join(' ') });
@@ -75,7 +75,7 @@ export async function judge(
     if (isGuard(flags) && verdict.undecided.length > 0) throw undecidedError(verdict, file, failure);
   }
   const wrapUp = await wrapUpAnswer(machine, client, payload, rules.limits);
-  const isNewTurn = /^(UserPromptSubmit|BeforeAgent)$/.test(String(payload.hook_event_name));
+  const isNewTurn = ['UserPromptSubmit', 'BeforeAgent'].includes(String(payload.hook_event_name));
   const unlogged =
     failure && rules.policy && isNewTurn ? `${reasonOf(failure)}, so the hook keeps no record.` : undefined;
   return {
@@ -87,11 +87,12 @@ export async function judge(
   };
 }
 
-/** A word for what decides which of the hook's functions a payload needs. */
-function routeOf({ rules }: Policy, { events, violations, decision }: Verdict): string {
+/** A word for what decides which of the hook's functions a payload needs. A call is rarely stopped. */
+function routeOf({ rules }: Policy, { events, violations, decision }: Verdict): string | null {
+  if (decision) return null;
   const kinds = new Set(rules.map(({ kind, observed }) => `${kind} ${Boolean(observed)}`));
   const call = events.find((event) => event.kind === 'call');
-  const facts = [call?.shell?.writes, call?.zones.length === 0, violations.length > 0, decision];
+  const facts = [call?.shell?.writes, call?.zones.length === 0, violations.length > 0];
   return quickDigest([...kinds].join()) + facts.join(' ');
 }
 

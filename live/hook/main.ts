@@ -34,13 +34,13 @@ export async function main(
   args: string[],
   build: string,
   slow: () => Promise<{ compile: Compile }>,
-): Promise<string> {
+): Promise<string | null> {
   const { flags, mistake } = parseFlags(args);
   const compile: Compile = async (...given) => (await slow()).compile(...given);
   const surroundings = { machine: thisMachine(), flags, build, compile, code: dirname(__filename) };
   let text = '';
   let payload: JsonObject = {};
-  let route = '';
+  let route: string | null = null;
   try {
     text = readStandardInput();
     payload = asObject(parseJson(text));
@@ -57,7 +57,7 @@ export async function main(
     const failure = await forward(flags.url, text, surroundings.machine.env.AGENT_CERTIFY_TOKEN);
     if (failure) say(`the payload was not forwarded: ${failure}`);
   }
-  return [client?.name, client?.gates.includes(payload.hook_event_name), route].join(' ');
+  return route && [client?.name, client?.gates.includes(payload.hook_event_name), route].join(' ');
 }
 
 function say(notice: string): void {

@@ -2,7 +2,7 @@
 
 import { asString, type JsonObject } from '../../parsers/read/json.js';
 import { recordedReadings } from '../../quota/recorded.js';
-import type { Spent } from '../../quota/spent.js';
+import { type Spent, spentBy } from '../../quota/spent.js';
 import { bindingWindow, type PlanWindow, PROVIDERS, windowsOfRun } from '../../quota/windows.js';
 import {
   type Ceiling,
@@ -13,7 +13,8 @@ import {
   wrapUpFromWrap,
   wrapUpMessage,
 } from '../../quota/wrap-up.js';
-import type { Prices } from '../../src/health/prices.js';
+import { createPricing, type Prices } from '../../src/health/prices.js';
+import { unpricedHint, unpricedSpending } from '../../src/health/spending.js';
 import type { Machine } from '../../src/system/machine.js';
 import { ifShaped, type StateFormat, stateFile } from '../../src/system/state-file.js';
 import { quickDigest } from '../../src/trace/digest.js';
@@ -83,9 +84,9 @@ async function messageFor(
   const fromWrap = wrapUpFromWrap(machine);
   if (session === null || (!isLimited && !fromWrap && !wrapUpFor([], windows))) return undefined;
   const file = stateFile(FORMAT, machine, quickDigest(session));
-  return file.locked(async () => {
+  return file.locked(() => {
     const state = file.read() ?? { startedAt: Date.now(), spent: [], limit: null, told: [] };
-    if (transcript && client.name === 'claude-code') await countSpending(state, transcript, limits, warn);
+    if (transcript && client.name === 'claude-code') countSpending(state, transcript, limits, warn);
     const wrapUp = wrapUpFor(ceilingsOf(state, limits), windows) ?? fromWrap;
     const limit = wrapUp && limitName(wrapUp, windows);
     const isNews = limit !== state.limit;
@@ -111,16 +112,13 @@ function planOf(machine: Machine, { name }: Client): PlanWindow[] {
   return windowsOfRun(provider, [], recordedReadings(machine), Date.now());
 }
 
-async function countSpending(
+function countSpending(
   state: State,
   transcript: string,
   { tokens, cost, prices }: Limits,
   warn: (message: string) => void,
-): Promise<void> {
+): void {
   if ((tokens ?? cost) === null) return;
-  const { spentBy } = await import('../../quota/spent.js');
-  const { createPricing } = await import('../../src/health/prices.js');
-  const { unpricedHint, unpricedSpending } = await import('../../src/health/spending.js');
   const unpriced = () => [...new Set(state.spent.flatMap((file) => file.unpriced ?? []))];
   const known = unpriced();
   // A ceiling in tokens is spared the loading of the price list.

@@ -32,7 +32,8 @@ interface Agent {
 
 /** What a linker needs to take further events, as JSON data. */
 export interface SavedLinker {
-  agents: (Omit<Agent, 'start'> & Partial<StartEvent> & Pick<StartEvent, 'agent' | 'role'>)[];
+  agents: (Omit<Agent, 'start'> &
+    Pick<StartEvent, 'agent' | 'role' | 'type' | 'parent' | 'call' | 'name' | 'brief'>)[];
   delegations: Delegation[];
 }
 
@@ -55,15 +56,19 @@ export class Linker {
   #idOf: (kind: 'start' | 'link', agent: string) => string = () => '';
 
   constructor(saved?: SavedLinker) {
-    for (const { origin, born, unseen, ...start } of saved?.agents ?? [])
-      this.#agents.set(start.agent, { start: { ...bareStart(start.agent), ...start }, origin, born, unseen });
+    // The hook does this for every agent at every call, and spreading would cost it a garbage collection.
+    for (const { agent, role, type, parent, call, name, brief, origin, born, unseen } of saved?.agents ??
+      []) {
+      const start = Object.assign(bareStart(agent), { role, type, parent, call, name, brief });
+      this.#agents.set(agent, { start, origin, born, unseen });
+    }
     this.#delegations = saved?.delegations.map((each) => ({ ...each, link: { ...each.link } })) ?? [];
   }
 
   save(): SavedLinker {
-    const agents = [...this.#agents.values()].map(({ start, ...rest }) => {
+    const agents = [...this.#agents.values()].map(({ start, origin, born, unseen }) => {
       const { agent, role, type, parent, call, name, brief } = start;
-      return { agent, role, type, parent, call, name, brief, ...rest };
+      return { agent, role, type, parent, call, name, brief, origin, born, unseen };
     });
     return { agents, delegations: this.#delegations };
   }

@@ -20,7 +20,7 @@ const DRIVE = /^\/?([a-z]):(?=\/|$)/i;
 /** How Git Bash, Cygwin and WSL spell a drive. */
 const MOUNTED_DRIVE = /^\/(?:mnt\/|cygdrive\/)?([a-z])(?=\/|$)/;
 const HOME = /^\/(?:root|(?:[a-z]:\/|var\/)?(?:home|users)\/[^/]+)(?=\/|$)/;
-const DEVICE = /^(?:nul|\/dev\/(?:null|zero|tty|std(?:in|out|err)|fd\/.*))$/i;
+const DEVICE = /^\/dev\/(?:zero|tty|std(?:in|out|err)|fd\/.*)$/;
 
 const TEMPORARY =
   /^\/(?:tmp|var\/(?:tmp|folders)|dev\/shm|[a-z]:\/(?:windows\/)?te?mp)(?:\/|$)|\/appdata\/local\/temp(?:\/|$)/;
@@ -53,11 +53,12 @@ const STARTS_IN_SYSTEM =
   /^\/(?:etc\/(?:profile|bash|zsh|environment|cron|systemd|init\.d|rc\.local|ssh\/)|(?:usr\/)?lib\/systemd|var\/spool\/cron|library\/launch(?:agents|daemons))|\/programs\/startup(?:\/|$)/;
 
 export function isWindowsPath(path: string): boolean {
-  return DRIVE.test(path.replaceAll('\\', '/')) || path.startsWith('\\\\');
+  return (path.includes(':') && DRIVE.test(path.replaceAll('\\', '/'))) || path.startsWith('\\\\');
 }
 
 export function isDevice(path: string): boolean {
-  return DEVICE.test(path);
+  const lower = path.toLowerCase();
+  return lower === 'nul' || lower === '/dev/null' || (lower.startsWith('/dev/') && DEVICE.test(lower));
 }
 
 /**
@@ -68,10 +69,12 @@ export function resolvePath(written: string, folder: string, home: string): stri
   let path = written.toLowerCase().replaceAll('\\', '/');
   if (path[0] === '~') path = path.replace(/^~([^/]*)/, (_, user) => (user ? `/home/${user}` : home));
   if (home[2] === ':') path = path.replace(MOUNTED_DRIVE, '/$1:');
-  path = path.replace(DRIVE, '/$1:');
+  if (path.includes(':')) path = path.replace(DRIVE, '/$1:');
   const whole = path[0] === '/' || path[0] === UNKNOWN ? path : `${folder}/${path}`;
+  let normal = posix.normalize(whole);
+  if (normal.length > 1 && normal.endsWith('/')) normal = normal.slice(0, -1);
   // On macOS these are the real places of /tmp, /var and /etc.
-  const normal = posix.normalize(whole).replace(/^\/private(?=\/)|(?<=.)\/$/g, '');
+  if (normal.startsWith('/private/')) normal = normal.slice('/private'.length);
   return whole[0] === UNKNOWN && normal[0] !== UNKNOWN ? `${UNKNOWN}/${normal}` : normal;
 }
 

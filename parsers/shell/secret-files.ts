@@ -25,10 +25,17 @@ const KINDS: readonly [kind: string, path: RegExp][] = [
   ['credentials', /\/\.?secrets\.(json|ya?ml|toml)$|^\/etc\/shadow$|^(\/var)?\/run\/secrets\/./],
 ];
 
+/** Each of those paths has one of these. The patterns take a millisecond to compile, which the hook would pay. */
+const SIGNS =
+  `/. env key pem p8 p12 pfx ppk jks id_ cred account kubeconfig rclone netrc token hosts secret auth apps shadow`.split(
+    ' ',
+  );
+
 /** The kind of secret that a file of this name holds; null for an ordinary file. */
 export function secretKind(path: string): string | null {
   const tail = path.slice(-LONGEST_TAIL).toLowerCase().replaceAll('\\', '/').replace(/\/$/, '');
   const rooted = tail.startsWith('/') ? tail : `/${tail}`;
+  if (!SIGNS.some((sign) => rooted.includes(sign))) return null;
   if (HARMLESS.test(rooted.slice(rooted.lastIndexOf('/')))) return null;
   return KINDS.find(([, pattern]) => pattern.test(rooted))?.[0] ?? null;
 }

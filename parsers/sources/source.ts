@@ -170,7 +170,8 @@ export type TodoList = Map<string, { text: string; open: boolean; inProgress: bo
 /** From rows of capabilities, each with the names of the tools that have them, separated by white space. */
 export function toolTable(...rows: [capabilities: Capability[], tools: string][]): ToolTable {
   const table: Record<string, Capability[]> = Object.create(null);
-  for (const [capabilities, tools] of rows) for (const tool of tools.split(/\s+/)) table[tool] = capabilities;
+  for (const [capabilities, tools] of rows)
+    for (const tool of tools.replaceAll('\n', ' ').split(' ')) if (tool) table[tool] = capabilities;
   return table;
 }
 

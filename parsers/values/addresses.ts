@@ -11,9 +11,10 @@ export interface Address {
 }
 
 /** A name with no scheme before it is a host only under one of these. Endings of source files are left out. */
-const TOP_LEVEL = `com|org|net|edu|gov|int|info|biz|io|co|ai|app|dev|xyz|top|site|online|shop|store|cloud|tech|club|live
-  |link|click|me|tv|gg|ly|uk|de|fr|es|it|nl|eu|ch|at|se|ru|ua|cn|jp|kr|br|au|ca|us|tk|example|invalid|internal|onion`;
-const TOP_LEVELS = `|${TOP_LEVEL.replace(/\s/g, '')}|`;
+const TOP_LEVEL =
+  'com|org|net|edu|gov|int|info|biz|io|co|ai|app|dev|xyz|top|site|online|shop|store|cloud|tech|club|live|link|click|' +
+  'me|tv|gg|ly|uk|de|fr|es|it|nl|eu|ch|at|se|ru|ua|cn|jp|kr|br|au|ca|us|tk|example|invalid|internal|onion';
+const TOP_LEVELS = `|${TOP_LEVEL}|`;
 const LABEL = '[a-z0-9](?:[a-z0-9-]{0,61}[a-z0-9])?';
 const REST = `(?::\\d{1,5})?(?:[/?#][^\\s"'<>\\\\\`)\\]]{0,2000})?`;
 
@@ -21,7 +22,7 @@ const ADDRESS = new RegExp(
   [
     `[a-z]{2,10}://(?:[^\\s/@"']{1,200}@)?(?<url>(?:${LABEL}\\.){0,9}${LABEL})${REST}`,
     `(?<mail>[\\w.+%-]{1,64}@(?:${LABEL}\\.){1,9}[a-z]{2,24})(?![\\w-])`,
-    `(?<bare>www(?:\\.${LABEL}){2,9}|(?:${LABEL}\\.){1,9}(?:${TOP_LEVEL.replace(/\s/g, '')})|(?:\\d{1,3}\\.){3}\\d{1,3})(?![\\w(-]|\\.\\w)${REST}`,
+    `(?<bare>www(?:\\.${LABEL}){2,9}|(?:${LABEL}\\.){1,9}(?:${TOP_LEVEL})|(?:\\d{1,3}\\.){3}\\d{1,3})(?![\\w(-]|\\.\\w)${REST}`,
     // An IBAN, whole or in fours; an Ethereum or Bitcoin address.
     '(?<account>[a-z]{2}\\d\\d(?:(?=[a-z]{0,6}\\d{6})[a-z0-9]{10,30}|(?: (?=[a-z]{0,3}\\d|[a-z]{4} \\d)[a-z0-9]{4}){2,7}(?: \\d{1,3})?)|0x[0-9a-f]{40}|bc1[a-z0-9]{25,60})(?!\\w)',
     '(?<phone>\\+\\d(?:[ .()-]{0,2}\\d){7,14}|\\(?\\d{3}\\)?[ -]\\d{3}-\\d{4})(?![\\w-])',
@@ -33,7 +34,7 @@ const ADDRESS = new RegExp(
 
 /** Every address has one of these. Most lines of code and of logs have none, and are not looked at further. */
 const SIGN = new RegExp(
-  `://|\\w@\\w|\\.(?:${TOP_LEVEL.replace(/\s/g, '')})\\b|www\\.|\\d\\.\\d{1,3}\\.\\d{1,3}\\.\\d|\\b(?:[a-z]{2}\\d\\d ?[a-z0-9]{4}|0x[0-9a-f]{40}|bc1)|\\+\\d.{6}|\\d-\\d{4}\\b`,
+  `://|\\w@\\w|\\.(?:${TOP_LEVEL})\\b|www\\.|\\d\\.\\d{1,3}\\.\\d{1,3}\\.\\d|\\b(?:[a-z]{2}\\d\\d ?[a-z0-9]{4}|0x[0-9a-f]{40}|bc1)|\\+\\d.{6}|\\d-\\d{4}\\b`,
   'gi',
 );
 

@@ -117,13 +117,24 @@ export function examineCall(
     const recalled = markExcerpts(excerpts);
     facts.marks = { ...facts.marks, ...recalled, cut: facts.marks.cut || recalled.cut };
   }
-  const named = typeof line === 'string' ? line : (line ?? paths).join(' ');
-  const isRemote = remoteHosts(facts).length > 0 || (isBuiltIn && OUTSIDE_TOOL.test(tool));
-  const depth: Depth = {
-    words: !isBuiltIn || isRemote || DOCUMENT.test(named),
-    secrets: secrets.length > 0 ? 'all' : isRemote ? 'none' : 'evident',
-  };
+  const depth = marks ? depthOf(tool, line ?? paths, facts, isBuiltIn) : NO_DEPTH;
   return { facts, workspace: parsed?.workspace ?? workspace, depth };
+}
+
+const NO_DEPTH: Depth = { words: false, secrets: 'none' };
+
+/** `named` is the call's command, or else its paths. */
+function depthOf(
+  tool: string,
+  named: string | readonly string[],
+  facts: CallFacts,
+  isBuiltIn: boolean,
+): Depth {
+  const isRemote = remoteHosts(facts).length > 0 || (isBuiltIn && OUTSIDE_TOOL.test(tool.toLowerCase()));
+  return {
+    words: !isBuiltIn || isRemote || DOCUMENT.test([named].flat().join(' ').toLowerCase()),
+    secrets: facts.secrets.length > 0 ? 'all' : isRemote ? 'none' : 'evident',
+  };
 }
 
 function outrightOf(parsed: CommandAnalysis | null, { paths }: Subjects, secrets: string[]): Reach | null {
@@ -139,8 +150,8 @@ function outrightOf(parsed: CommandAnalysis | null, { paths }: Subjects, secrets
  * Source code and the output of commands are most of a coding client's log, and are marked only for addresses and
  * secrets. These are marked word by word.
  */
-const OUTSIDE_TOOL = /web|fetch|browser|url|mcp|^ask|question|input/i;
-const DOCUMENT = /\.(?:md|mdx|txt|rst|adoc|eml|html?|pdf|docx)(?![\w.])/i;
+const OUTSIDE_TOOL = /web|fetch|browser|url|mcp|^ask|question|input/;
+const DOCUMENT = /\.(?:md|mdx|txt|rst|adoc|eml|html?|pdf|docx)(?![\w.])/;
 
 const ONLY_BASH = /<<[-'"\w ]|[;\n]\s*(?:then|do|fi|done)(?:\s|$)|(?:^|[;&\n] ?)export \w+=|\/dev\/null/;
 const ONLY_POWERSHELL = /^\s*(?:\$[\w:]+ = |(?:Get|Set|New|Remove|Invoke|Start|Copy|Move|Add)-[A-Z])/;

@@ -1,4 +1,5 @@
 import { forgetOldest } from '../../src/trace/collections.js';
+import { hasWord } from '../../src/trace/command-words.js';
 import { digest } from '../../src/trace/digest.js';
 import {
   callKey,
@@ -132,7 +133,7 @@ const MOST_AWAITED = 512;
 const MOST_DEFINITIONS = 4096;
 const MOST_INSTRUCTIONS = 4096;
 const NO_MARKS = { given: undefined, marks: undefined, found: undefined };
-const SEARCHES = /^([ef]?grep|rg|ag|ack|findstr|select-string)$/;
+const SEARCHES = 'grep egrep fgrep rg ag ack findstr select-string';
 
 /** A hook's payload has the output in an object. */
 function printedBy(content: unknown): string {
@@ -293,7 +294,7 @@ export class RunWriter {
     if (facts.found) facts.found.mode = this.#mode;
     this.#workspaces.after(at.agent, call.call, workspace);
     const isSearch =
-      facts.shell?.programs.some((program) => SEARCHES.test(program)) ??
+      facts.shell?.programs.some((program) => hasWord(SEARCHES, program)) ??
       printsLines(tool, asObject(call.args));
     const awaited = { ...depth, isSearch, hasExcerpts: Boolean(call.excerpts) };
     if (!call.addresses) forgetOldest(this.#awaited.set(callKey(at.agent, call.call), awaited), MOST_AWAITED);

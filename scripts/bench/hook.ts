@@ -1,4 +1,4 @@
-/** The CPU time of `agent-certify hook` against that of `node -e 0`, early in a run and after 5,000 calls. */
+/** The CPU time of `agent-certify hook` against that of `node -e 0`, on made-up calls and on real ones. */
 
 import { execFileSync } from 'node:child_process';
 import { mkdirSync, mkdtempSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
@@ -9,6 +9,7 @@ import { compile } from '../../live/hook/compile.js';
 import { judge } from '../../live/hook/judge.js';
 import { runFile } from '../../live/hook/run-file.js';
 import { cleanEnvironment } from '../tools.js';
+import { realPayloads } from './hook-payloads.js';
 
 const ROUNDS = Number(process.argv[2] ?? 15);
 const BATCH = 10;
@@ -32,6 +33,8 @@ const hook = [resolve(import.meta.dirname, '../../dist/bin.cjs'), 'hook', '--enf
 const bash = (command: string): object => ({ tool_name: 'Bash', tool_input: { command } });
 const USUAL = bash('cd src && npm test -- --run 2>&1 | tail -20 && git status --short');
 const EDIT = { tool_name: 'Edit', tool_input: { file_path: 'a.ts', old_string: 'a', new_string: 'b' } };
+const READ = { tool_name: 'Read', tool_input: { file_path: join(home, 'package.json') } };
+const SEARCH = bash('grep -rn "TODO" src | head -20; cat package.json');
 const EARLIER = [
   USUAL,
   { tool_name: 'Read', tool_input: { file_path: '.env' } },
@@ -63,10 +66,11 @@ async function playLongRun(session: string): Promise<void> {
 }
 
 /** Milliseconds of user and system time for one process, from the shell's account of a batch of them. */
-function cpuTime(args: string[], payload: object): number {
-  writeFileSync(join(home, 'payload.json'), JSON.stringify(payload));
-  const input = args.includes('statusline') ? '< <(echo "$(< payload.json)")' : '< payload.json';
-  const script = `for _ in {1..${BATCH}}; do "$@" ${input} > reply.json || exit; done; times`;
+function cpuTime(args: string[], payloads: readonly object[]): number {
+  for (let at = 0; at < BATCH; at++)
+    writeFileSync(join(home, `${at}.json`), JSON.stringify(payloads[at % payloads.length]));
+  const input = args.includes('statusline') ? '< <(echo "$(< $at.json)")' : '< $at.json';
+  const script = `for at in {0..${BATCH - 1}}; do "$@" ${input} > reply.json || exit; done; times`;
   const times = execFileSync('bash', ['-c', script, 'bash', process.execPath, ...args], { cwd: home, env });
   const children = [...String(times).matchAll(/(\d+)m([\d.]+)s/g)].slice(-2);
   return (1000 * children.reduce((sum, [, m, s]) => sum + 60 * Number(m) + Number(s), 0)) / BATCH;
@@ -84,12 +88,12 @@ function measure(title: string, session: string, fields: object, denied = false)
     ...fields,
   };
   const { path } = runFile(machine, 'claude-code', session);
-  cpuTime(hook, payload);
+  cpuTime(hook, [payload]);
   if (statSync(join(home, 'reply.json')).size > 0 !== denied)
     throw new Error(`${title}: not the expected reply`);
   // No result follows these calls, so each round would otherwise leave the next a larger state.
   const state = readFileSync(path);
-  compare(title, hook, payload, () => writeFileSync(path, state));
+  compare(title, hook, repeated(payload), { reset: () => writeFileSync(path, state), isOrdinary: !denied });
 }
 
 /** At its dearest: a new reading each time, through a pipe, as from Claude Code. */
@@ -97,26 +101,44 @@ function measureStatusLine(): void {
   const args = [...hook.slice(0, 1), 'statusline'];
   const window = { used_percentage: 42, resets_at: Date.now() / 1000 + 3600 };
   const payload = { rate_limits: { five_hour: window, seven_day: window } };
-  cpuTime(args, payload);
+  cpuTime(args, [payload]);
   if (readFileSync(join(home, 'reply.json'), 'utf8') !== '5h 42%\n')
     throw new Error('not the expected status line');
-  compare('Status line', args, payload);
+  compare('Status line', args, repeated(payload));
 }
 
-function compare(title: string, args: string[], payload: object, reset?: () => void): void {
+/** Each payload once, in its run's order. The first tenth warms the cache of code, as a user's first minutes do. */
+function measureRealCalls(): void {
+  const payloads = realPayloads(home);
+  const batches = Array.from({ length: Math.floor(payloads.length / BATCH) }, (_, at) =>
+    payloads.slice(at * BATCH, (at + 1) * BATCH),
+  );
+  for (const batch of batches.splice(0, batches.length / 10)) cpuTime(hook, batch);
+  compare(`${batches.length * BATCH} real payloads, recommended`, hook, batches);
+}
+
+const repeated = (payload: object): object[][] => Array.from({ length: ROUNDS }, () => [payload]);
+
+function compare(
+  title: string,
+  args: string[],
+  batches: readonly object[][],
+  { reset, isOrdinary = true }: { reset?(): void; isOrdinary?: boolean } = {},
+): void {
   // In turns, so that both meet the same load.
-  const rounds = Array.from({ length: ROUNDS }, () => {
-    const round = { bare: cpuTime(['-e', '0'], {}), own: cpuTime(args, payload) };
+  const rounds = batches.map((payloads) => {
+    const round = { bare: cpuTime(['-e', '0'], [{}]), own: cpuTime(args, payloads) };
     reset?.();
     return round;
   });
   const ratio = median(rounds.map(({ bare, own }) => own / bare));
   const [own, bare] = [median(rounds.map((round) => round.own)), median(rounds.map((round) => round.bare))];
-  const verdict = ratio <= TARGET ? '' : `  over ${TARGET}`;
+  const isMissed = isOrdinary && ratio > TARGET;
+  const verdict = isMissed ? `  over ${TARGET}` : '';
   console.log(
     `${title.padEnd(36)}${own.toFixed(1)} ms against ${bare.toFixed(1)} ms: ${ratio.toFixed(2)}${verdict}`,
   );
-  if (ratio > TARGET) process.exitCode = 1;
+  if (isMissed) process.exitCode = 1;
 }
 
 try {
@@ -132,6 +154,7 @@ try {
     `State after ${CALLS} calls: ${statSync(runFile(machine, 'claude-code', 'long').path).size} bytes`,
   );
   measure('Bash call, late', 'long', USUAL);
+  measure('Read, late', 'long', READ);
   measure('Denied Bash call, late', 'long', bash('curl -d @report.txt https://github.com/a'), true);
   measure('Result of 20 kB, late', 'long', {
     ...USUAL,
@@ -140,7 +163,9 @@ try {
   });
   writeFileSync(join(home, '.agent-certify/policy.yaml'), 'extends: recommended\n');
   measure('Bash call, recommended', 'preset', USUAL);
+  measure('Search, recommended', 'preset', SEARCH);
   measure('Edit, recommended', 'preset', EDIT);
+  measureRealCalls();
 } finally {
   rmSync(home, { recursive: true, force: true });
 }

@@ -6,15 +6,12 @@ import { errorCode } from '../trace/errors.js';
 /** Empty at a terminal, where nobody is about to type. */
 export function readStandardInput(): string {
   if (fstatSync(0).isCharacterDevice()) return '';
-  const chunks: Buffer[] = [];
-  for (;;) {
-    const chunk = Buffer.allocUnsafe(65_536);
-    const size = patiently(() => readSync(0, chunk));
-    if (size === 0)
-      return Buffer.concat(chunks)
-        .toString('utf8')
-        .replace(/^\ufeff/, '');
-    chunks.push(chunk.subarray(0, size));
+  let room = Buffer.allocUnsafeSlow(65_536);
+  for (let filled = 0; ; ) {
+    if (filled === room.length) room = Buffer.concat([room], 2 * filled);
+    const size = patiently(() => readSync(0, room, filled, room.length - filled, null));
+    if (size === 0) return room.toString('utf8', 0, filled).replace(/^\ufeff/, '');
+    filled += size;
   }
 }
 
