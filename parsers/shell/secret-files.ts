@@ -8,7 +8,7 @@ const LONGEST_TAIL = 256;
 const HARMLESS =
   /[._-](example|sample|template|tmpl|tpl|dist|defaults?|schema)(\.[^/]*)?$|\.(pub|md|[cm]?[jt]sx?|py|go|rs)$/;
 
-const KINDS: readonly [kind: string, path: RegExp][] = [
+export const KINDS: readonly [kind: string, path: RegExp][] = [
   ['env-file', /\/(\.env([.*][^/]*)?|[^/]+\.env|\.envrc|\.dev\.vars)$|^\/proc\/[^/]+\/environ$/],
   ['private-key', /\/id_(rsa|dsa|ecdsa|ed25519)[^/]*$|\/\.ssh(\/(id_[^/]*|\*|[^/]*(key|\.pem)))?$/],
   ['private-key', /\/[^/]+\.(key|p8|p12|pfx|ppk|jks)$|\/[^/]*(?<!pub|public[_.-]?)(key|private)[^/]*\.pem$/],
@@ -26,7 +26,7 @@ const KINDS: readonly [kind: string, path: RegExp][] = [
 ];
 
 /** Each of those paths has one of these. The patterns take a millisecond to compile, which the hook would pay. */
-const SIGNS =
+export const SIGNS =
   `/. env key pem p8 p12 pfx ppk jks id_ cred account kubeconfig rclone netrc token hosts secret auth apps shadow`.split(
     ' ',
   );
