@@ -1,10 +1,11 @@
 /** Finds the files of a folder that a checkout in CI would have too. */
 
 import { spawnSync } from 'node:child_process';
-import { type Dirent, readdirSync, readFileSync, realpathSync, statSync } from 'node:fs';
+import { type Dirent, existsSync, readdirSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { decodeText, textOf } from '../../src/system/files.js';
 import type { Machine } from '../../src/system/machine.js';
+import { findProject } from '../../src/system/project.js';
 import { AgentCertifyError, reasonOf } from '../../src/trace/errors.js';
 
 const LARGEST_FILE = 2 ** 26;
@@ -29,14 +30,18 @@ export interface FolderListing {
 }
 
 export function listFiles(root: string, env: Machine['env']): FolderListing {
-  const ignored = ignoredPaths(root, env);
-  const shared = new Set(gitFiles(root, env, '--', `:(glob)**/${PERSONAL_SETTINGS}`));
+  const real = realpathSync(root);
+  const isRepository = env.GIT_DIR !== undefined || existsSync(join(findProject(real).root, '.git'));
+  const ignored = new Set(isRepository ? ignoredPaths(root, env) : []);
+  // Where git is missing or refuses the checkout, as one that another user owns, the file may well be committed.
+  const isShared = (path: string): boolean =>
+    isRepository && gitFiles(root, env, '--', `:(literal)${path}`)?.length !== 0;
   const listing: FolderListing = { files: [], beyond: [], local: [] };
-  const queue = [{ folder: '', above: [realpathSync(root)], local: false, searched: true }];
+  const queue = [{ folder: '', above: [real], local: false, searched: true }];
   for (const { folder, above, local: inLocal, searched: inSearched } of queue) {
     for (const entry of entriesOf(join(root, folder))) {
       const path = folder + entry.name;
-      const isPersonal = `/${path}`.endsWith(`/${PERSONAL_SETTINGS}`) && !shared.has(path);
+      const isPersonal = `/${path}`.endsWith(`/${PERSONAL_SETTINGS}`) && !isShared(path);
       const local = inLocal || ignored.has(path) || isPersonal;
       const kind = kindOf(entry, join(root, path));
       if (kind === 'file') listing[local ? 'local' : inSearched ? 'files' : 'beyond'].push(path);
@@ -45,8 +50,9 @@ export function listFiles(root: string, env: Machine['env']): FolderListing {
       // A job can keep its home folder in the checkout. The settings there are the user's own.
       const isHome = join(root, path) === (env.HOME ?? env.USERPROFILE);
       if (!searched && (local || isHome || !mayHoldConfiguration(path, entry))) continue;
-      const real = realpathSync(join(root, path));
-      if (!above.includes(real)) queue.push({ folder: `${path}/`, above: [...above, real], local, searched });
+      const target = realpathSync(join(root, path));
+      if (!above.includes(target))
+        queue.push({ folder: `${path}/`, above: [...above, target], local, searched });
     }
   }
   return { files: listing.files.sort(), beyond: listing.beyond.sort(), local: listing.local.sort() };
@@ -109,18 +115,18 @@ function kindOf(entry: Dirent, path: string): 'file' | 'folder' | null {
 }
 
 /** What git ignores and does not track. A folder that is ignored as a whole was named on purpose, and is read. */
-function ignoredPaths(root: string, env: Machine['env']): Set<string> {
-  const paths = gitFiles(root, env, '--others', '--ignored', '--exclude-standard', '--directory');
-  return new Set(paths.includes('./') ? [] : paths.map((path) => path.replace(/\/$/, '')));
+function ignoredPaths(root: string, env: Machine['env']): string[] {
+  const paths = gitFiles(root, env, '--others', '--ignored', '--exclude-standard', '--directory') ?? [];
+  return paths.includes('./') ? [] : paths.map((path) => path.replace(/\/$/, ''));
 }
 
-/** Empty outside a repository, and without git. A repository's own `core.fsmonitor` would name a command to run. */
-function gitFiles(root: string, env: Machine['env'], ...flags: string[]): string[] {
+/** Null if git gives no answer. A repository's own `core.fsmonitor` would name a command to run. */
+function gitFiles(root: string, env: Machine['env'], ...flags: string[]): string[] | null {
   const { status, stdout } = spawnSync('git', ['-c', 'core.fsmonitor=false', 'ls-files', '-z', ...flags], {
     cwd: root,
     env,
     encoding: 'utf8',
     maxBuffer: 2 ** 28,
   });
-  return status === 0 ? stdout.split('\0').filter(Boolean) : [];
+  return status === 0 ? stdout.split('\0').filter(Boolean) : null;
 }

@@ -83,7 +83,7 @@ describe('keygen', () => {
     expect((await app.certify({ paths: ['base.jsonl'], key: path })).signed?.keyId).toBe(made.keyId);
   });
 
-  it('makes a default key that signs anywhere with its passphrase', async () => {
+  slowIt('makes a default key that signs anywhere with its passphrase', async () => {
     const app = project();
     const env = { ...app.common.env, AGENT_CERTIFY_PASSPHRASE: 'sesame' };
     const { keyId } = await keygen({ ...app.common, env });
@@ -104,7 +104,7 @@ describe('keygen', () => {
     expect(existsSync(join(cwd, 'elsewhere'))).toBe(false);
   });
 
-  it('encrypts under a passphrase', async () => {
+  slowIt('encrypts under a passphrase', async () => {
     const app = project();
     const { keyId } = await keygen({ ...app.common, file: 'k', passphrase: 'sésame' });
     const signWith = (answer?: string) =>

@@ -252,6 +252,16 @@ describe('which files are read', () => {
     ]);
   });
 
+  it('reads personal settings in a checkout where git cannot say whether they are committed', async () => {
+    const files = { '.claude/settings.local.json': '{"disableAllHooks":true}', ...agent('ours') };
+    const refused = scratch({ ...files, '.git': 'gitdir: nowhere\n' });
+    expect((await readFolder(refused)).files).toEqual([
+      '.claude/agents/ours.md',
+      '.claude/settings.local.json',
+    ]);
+    expect((await readFolder(scratch(files))).files).toEqual(['.claude/agents/ours.md']);
+  });
+
   it('follows a link to shared skills, but not round in a circle', async () => {
     const folder = scratch({ '.shared/s/SKILL.md': '---\nallowed-tools: Bash\n---\n', ...settings({}) });
     symlinkSync('../.shared', join(folder, '.claude/skills'));

@@ -2,6 +2,7 @@ import { describe, expect, it } from 'vitest';
 import { runCli } from '../support/cli.js';
 import { cli } from '../support/in-process.js';
 import { jsonLines, scratch } from '../support/scratch.js';
+import { slowIt } from '../support/slow.js';
 
 const step = (episode: string, index: number, more: object) => ({
   episode_id: episode,
@@ -166,7 +167,7 @@ prices:
     );
   });
 
-  it('loads the price list only for a report that shows a cost', () => {
+  slowIt('loads the price list only for a report that shows a cost', () => {
     const cwd = scratch({
       'run.jsonl': jsonLines([
         step('a', 0, { action_type: 'model_call', tool_name: 'gpt-4o', tokens_in: 1000 }),

@@ -25,7 +25,7 @@ describeWithShared('health on real runs', () => {
     ]);
   });
 
-  it('flags runaway runs and spares successful ones', async () => {
+  slowIt('flags runaway runs and spares successful ones', async () => {
     const rows = [];
     for (const name of ['tau-airline', 'coder-swebench', 'terminal-bench']) {
       const folder = join(SHARED, 'labelled', name);

@@ -2,6 +2,7 @@ import { beforeEach, describe, expect, it, vi } from 'vitest';
 import * as library from '../../live/index.js';
 import { compressHistory, type Detector, Guard, GuardTripped, Monitor } from '../../live/index.js';
 import { scratch } from '../support/scratch.js';
+import { slowIt } from '../support/slow.js';
 import { eventually, mockServer } from './loopback.js';
 import { looping, step } from './steps.js';
 
@@ -148,7 +149,7 @@ describe('Guard', () => {
     expect(() => guard.check()).toThrow('8 times in a row');
   });
 
-  it('trips on a deadline that passes before the first step', async () => {
+  slowIt('trips on a deadline that passes before the first step', async () => {
     const guard = new Guard({ thresholds: { deadline: { seconds: 0.01 } } });
     await eventually(() => expect(() => guard.check()).toThrow(GuardTripped));
     await guard.monitor.flush();

@@ -8,6 +8,7 @@ import { RunWriter } from '../../parsers/writer/run-writer.js';
 import { claudeSession } from '../support/claude-transcript.js';
 import { cli } from '../support/in-process.js';
 import { jsonLines, scratch } from '../support/scratch.js';
+import { slowIt } from '../support/slow.js';
 import { step } from './steps.js';
 
 const rulesOf = (findings: { rule: string }[]) => findings.map(({ rule }) => rule);
@@ -91,7 +92,7 @@ describe('the live pipeline', () => {
     expect([spend('a', 100), spend('a', 150), spend('b', 51)]).toEqual([[], [], ['max_tokens']]);
   });
 
-  it('remembers a flow through a long run, and judges its end', async () => {
+  slowIt('remembers a flow through a long run, and judges its end', async () => {
     const pipeline = await withPolicy(
       { kind: 'forbidden_flow', target: 'browse -> mail' },
       { kind: 'required_tool', target: 'review' },
@@ -117,7 +118,7 @@ describe('the live pipeline', () => {
     expect(found.map(({ message }) => message)).toEqual(['New role: stranger.']);
   });
 
-  it('remembers through a long run which gates it has passed', async () => {
+  slowIt('remembers through a long run which gates it has passed', async () => {
     const handoff = (run: string, agent: string, to: string) =>
       step(run, { action_type: 'handoff', agent, tool_name: to });
     const reviewed = [handoff('run', 'main', 'reviewer'), handoff('run', 'reviewer', 'main')];

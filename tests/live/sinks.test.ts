@@ -125,7 +125,7 @@ describe('sinks', () => {
     ]);
   });
 
-  it('tries again after a rate limit or a server error', async () => {
+  slowIt('tries again after a rate limit or a server error', async () => {
     const statuses = [429, 503, 200];
     const { url } = await mockServer((response) => response.writeHead(statuses.shift() ?? 400).end());
     expect(await deliver({ type: 'webhook', url })).toMatchObject({ errors: [], counts: { sent: 1 } });

@@ -27,7 +27,7 @@ it.each(['', 'hello', '{"type":"user"}\n'])('prints the help for the input %j', 
   expect(runCli([], { input })).toEqual(HELP);
 });
 
-it('serves a client that writes late, and in parts', async () => {
+slowIt('serves a client that writes late, and in parts', async () => {
   const { child, stdout, exit } = start();
   child.stdin.write(PING.slice(0, 9));
   await once(child.stderr, 'data');

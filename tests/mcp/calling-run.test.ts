@@ -4,6 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, it } from 'vitest';
 import { type ClaudeAgent, claudeSession } from '../support/claude-transcript.js';
 import { scratch } from '../support/scratch.js';
+import { slowIt } from '../support/slow.js';
 import { connect, logFolder } from './client.js';
 
 /** A project whose logs hold the runs `first`, `second` and `third`, oldest first. */
@@ -23,7 +24,7 @@ async function project(env: Record<string, string> = {}) {
 }
 
 describe('the calling run', () => {
-  it('is the one whose sub-agent makes the call, also when that reaches the log late', async () => {
+  slowIt('is the one whose sub-agent makes the call, also when that reaches the log late', async () => {
     const { session, save, call } = await project({ CLAUDE_CODE_SESSION_ID: 'second' });
     const caller = session('caller', 1).delegate('Explore', (explore) => explore.call('Grep'));
     const id = /"id":"(toolu_\w+)","name":"Grep"/.exec(Object.values(caller.files()).join(''))?.[1];
@@ -36,7 +37,7 @@ describe('the calling run', () => {
     });
   });
 
-  it('is else the one that the request, or else the environment, names', async () => {
+  slowIt('is else the one that the request, or else the environment, names', async () => {
     const { call } = await project({ CLAUDE_CODE_SESSION_ID: 'second' });
     const codex = { 'x-codex-turn-metadata': { session_id: 'first' } };
     expect((await call('scan_topology', {}, codex)).used).toMatch(/^Run first: .* in this request/);

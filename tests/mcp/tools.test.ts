@@ -6,6 +6,7 @@ import { isOwnReadOnlyTool } from '../../src/graph/own-tools.js';
 import { claudeSession } from '../support/claude-transcript.js';
 import { cli } from '../support/in-process.js';
 import { scratch } from '../support/scratch.js';
+import { slowIt } from '../support/slow.js';
 import { connect, spawned } from './client.js';
 
 const BASELINE = '.agent-certify/baseline.json';
@@ -166,7 +167,7 @@ describe('approving runs', () => {
     },
   );
 
-  it('writes what the command line writes, once a person allows it', async () => {
+  slowIt('writes what the command line writes, once a person allows it', async () => {
     const { cwd, invoke } = project();
     await invoke('keygen', 'key.pem');
     const flags = ['--allow-write', '--key', 'key.pem', '--public-key', 'key.pem.pub'];

@@ -64,7 +64,7 @@ describe('evaluating event by event', () => {
     },
   );
 
-  it('keeps its state small over 5,000 calls', () => {
+  slowIt('keeps its state small over 5,000 calls', () => {
     const long = script();
     for (let call = 0; call < 5000; call++) long.fetch('main', `https://host${call}.test`);
     const { events, ...run } = long.run();

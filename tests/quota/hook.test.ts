@@ -6,6 +6,7 @@ import { eventually } from '../live/loopback.js';
 import { claudeSession } from '../support/claude-transcript.js';
 import { cli } from '../support/in-process.js';
 import { jsonLines, scratch } from '../support/scratch.js';
+import { slowIt } from '../support/slow.js';
 import { HOUR, notePath, secondsFromNow, statusLineInput } from './logs.js';
 
 const session = () => claudeSession({ id: 's' }).prompt().call('Write', { file_path: 'a.ts' });
@@ -79,7 +80,7 @@ describe('wrap-up through the hook', () => {
     expect(note).toMatch(/ended on an error[\s\S]*claude --resume s\n/);
   });
 
-  it("keeps a deadline from the first payload, in Cursor's words too", async () => {
+  slowIt("keeps a deadline from the first payload, in Cursor's words too", async () => {
     const cwd = scratch({
       '.agent-certify/config.yaml': 'health: { detectors: { deadline: { seconds: 1 } } }',
     });

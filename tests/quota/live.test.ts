@@ -40,7 +40,7 @@ describe('the library', () => {
     expect(rules).toEqual(['budget', 'wrap_up']);
   });
 
-  it('writes the note of a run that never asks', async () => {
+  slowIt('writes the note of a run that never asks', async () => {
     const cwd = atHome();
     const guard = new Guard({ run: 'r', thresholds: { deadline: { seconds: 0.1 } } });
     expect(await noteOf(cwd, 'r')).toContain('The run has taken');

@@ -1,7 +1,7 @@
 import { appendFileSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { describe, expect, it } from 'vitest';
+import { describe, expect } from 'vitest';
 import { eventually, startCli } from '../live/loopback.js';
 import { cli } from '../support/in-process.js';
 import { jsonLines, scratch } from '../support/scratch.js';
@@ -42,7 +42,7 @@ describe("watch, on Claude Code's stream-json", () => {
     },
   );
 
-  it('ignores a reading that was there before', async () => {
+  slowIt('ignores a reading that was there before', async () => {
     const cwd = scratch({ 'out.jsonl': START + READING });
     const { output } = startCli(['watch', 'out.jsonl'], cwd);
     await eventually(() => expect(output.stderr).toContain('Ctrl-C stops'));

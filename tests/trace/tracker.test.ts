@@ -4,6 +4,7 @@ import { tokensOf, viewRun } from '../../src/graph/view.js';
 import type { Event } from '../../src/trace/events.js';
 import { callsOf, type PlainTracker, plainTracker } from '../../src/trace/tracker.js';
 import { Script } from '../health/script.js';
+import { slowIt } from '../support/slow.js';
 
 function track(events: Event[], bounded: boolean): PlainTracker {
   const tracker = plainTracker({ bounded });
@@ -68,7 +69,7 @@ it('gives each use of a call id its own result', () => {
   ]);
 });
 
-it('when bounded, keeps the agent that goes on working and forgets the rest', () => {
+slowIt('when bounded, keeps the agent that goes on working and forgets the rest', () => {
   const script = ask(new Script(), 'long', 'Task').repeat(3000, (each, index) => {
     each.call('Read', index).spawn(`child-${index}`, 'coder').agent = 'main';
   });

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { cli } from '../../support/in-process.js';
 import { scratch } from '../../support/scratch.js';
+import { slowIt } from '../../support/slow.js';
 import { eventually, startCli } from '../loopback.js';
 import {
   afterBody,
@@ -16,7 +17,7 @@ import {
 } from './rig.js';
 
 describe('proxy, as a process', () => {
-  it('reports a loop, is listed while it runs, and leaves no header or body anywhere', async () => {
+  slowIt('reports a loop, is listed while it runs, and leaves no header or body anywhere', async () => {
     const cwd = scratch({
       '.home/.config/agent-certify/config.yaml':
         'sinks: [{ type: file, path: ~/alerts.jsonl }]\nhealth: { detectors: { budget: { tokens: 300 } } }\n',

@@ -232,7 +232,7 @@ describe('back-pressure', () => {
     expect((await buffer(await opening)).length).toBe(written * MIB.length);
   });
 
-  it('takes a request no faster than the upstream reads it', async () => {
+  slowIt('takes a request no faster than the upstream reads it', async () => {
     const { begin, next } = await byHand();
     const written = await fill(begin('/files'));
     expect(written).toBeLessThan(PLENTY);

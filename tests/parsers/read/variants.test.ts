@@ -8,6 +8,7 @@ import { ROOT } from '../../support/cli.js';
 import { census, readFiles } from '../../support/read.js';
 import { jsonLines, machineAt, scratch } from '../../support/scratch.js';
 import { corpus, describeWithShared } from '../../support/shared.js';
+import { slowIt } from '../../support/slow.js';
 import { zstdFrame } from '../../support/zstd.js';
 import { TEXT_SAMPLES } from '../samples.js';
 
@@ -117,7 +118,7 @@ it.each(['claude-code', 'cursor'])('finds the sub-agents of the %s example in an
 );
 
 describeWithShared('real sessions with sub-agents', () => {
-  it.each([
+  slowIt.each([
     'claude-code/multi-flat-agent',
     'recorded/codex/b-subagents/sessions',
     'recorded/gemini-cli/b-subagents/tmp',

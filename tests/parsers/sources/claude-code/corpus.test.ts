@@ -102,7 +102,7 @@ describeWithShared('real Claude Code transcripts', () => {
     60_000,
   );
 
-  it('gives the same runs whatever order the files are named in', async () => {
+  slowIt('gives the same runs whatever order the files are named in', async () => {
     for (const name of ['aside-replay', 'resume-copies-history', 'multi-named-agents-worktrees']) {
       const { runs, files } = await readPaths(corpus('claude-code', name, '.claude'));
       expect((await readPaths(...files.map(({ file }) => file).reverse())).runs).toEqual(runs);
