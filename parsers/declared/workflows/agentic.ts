@@ -32,7 +32,7 @@ export function readCompiledWorkflow(file: ConfigFile, main: DeclarationWriter):
   addTriggers(out, root.get('on'), agent.gates(), true);
   addConditions(out, agent.gates().conditions, agent.field);
   for (const job of jobs) addJob(out, job);
-  for (const each of agentsIn(agent.steps, agent.field, agent.context, main.folder)) each.read(out);
+  for (const each of agentsIn(agent, agent.permissions.field, main.folder)) each.read(out);
   for (const uses of agent.steps.map(({ field }) => field.get('uses')))
     if (/^github(next)?\/gh-aw/.test(String(uses.value)))
       addValue(out, 'opening', JOB.action, uses, uses.text());

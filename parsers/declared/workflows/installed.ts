@@ -1,4 +1,4 @@
-/** How a job installs a client, and signs it in. */
+/** How a job installs a client, and signs in to a model. */
 
 import type { Field } from '../field.js';
 
@@ -19,6 +19,9 @@ const VERSIONS = new RegExp(
 /** With a key, a federated identity or a cloud's account. */
 const SIGNS_IN =
   /^(ANTHROPIC|CLAUDE|OPENAI|CODEX|GEMINI|COPILOT|CURSOR|CLINE)_\w*(KEY$|TOKEN|FEDERATION|USE_(BEDROCK|VERTEX|FOUNDRY))/;
+/** A program may take its model's key under any name, or use a cloud's account. */
+const GIVES_CREDENTIAL =
+  /\bsecrets(\.(?!github_token\b)|\[)|\b(aws-actions\/configure-aws-credentials|google-github-actions\/auth|azure\/login)@|\bmodels["']?: *["']?read/i;
 
 export function installsClient(script: string): boolean {
   return INSTALLS.test(script);
@@ -26,6 +29,11 @@ export function installsClient(script: string): boolean {
 
 export function signsIn(env: Field): boolean {
   return env.members().some(({ key }) => SIGNS_IN.test(key));
+}
+
+/** Of the text of a workflow, or of a part of it. */
+export function givesCredential(text: string): boolean {
+  return GIVES_CREDENTIAL.test(text);
 }
 
 /** Each client that a job's scripts and variables name, with its version where they give one. */

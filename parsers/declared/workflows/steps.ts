@@ -16,9 +16,10 @@ import { scriptsIn } from '../scripts.js';
 import type { ConfigFile, ConfigFolder, DeclarationWriter } from '../writer.js';
 import { actionFor } from './actions.js';
 import { addFlags, CLIS } from './clis.js';
+import { runsAgent } from './frameworks.js';
 import { addGuard } from './grants.js';
 import { parseInline, substitute, withPlainExpressions } from './inline.js';
-import { installsClient, signsIn, versionsIn } from './installed.js';
+import { givesCredential, installsClient, signsIn, versionsIn } from './installed.js';
 
 const MOST_STEPS = 2000;
 
@@ -30,6 +31,8 @@ export interface Step {
   conditions: unknown[];
   /** Those of the workflow and the job included. */
   env: Field;
+  /** Where its commands run unless it says otherwise. */
+  workingDirectory: string;
 }
 
 export interface AgentStep extends Step {
@@ -51,7 +54,16 @@ export interface Context extends Omit<Step, 'field'> {
 export function inside(owner: Field, context: Context): Context {
   const own = asObject(substitute(owner.get('env').value, context.known));
   const env = owner.get('env').holding({ ...asObject(context.env.value), ...own });
-  return { ...context, env, known: new Map([...context.known, ...named('env', own)]) };
+  const { value: folder = context.workingDirectory } = owner
+    .get('defaults')
+    .get('run')
+    .get('working-directory');
+  return {
+    ...context,
+    env,
+    workingDirectory: String(folder),
+    known: new Map([...context.known, ...named('env', own)]),
+  };
 }
 
 /** The context inside an action or a workflow that `caller` uses. */
@@ -65,7 +77,13 @@ export function called(file: ConfigFile, declared: Field, caller: Field, context
   const inputs = { ...Object.fromEntries(defaults), ...asObject(caller.get('with').value) };
   const variables = [...context.known].filter(([name]) => name.startsWith('env.'));
   const known = new Map([...variables, ...named('inputs', inputs)]);
-  return { ...context, file: file.path, known, callers: [...context.callers, file.path] };
+  return {
+    ...context,
+    file: file.path,
+    known,
+    workingDirectory: '.',
+    callers: [...context.callers, file.path],
+  };
 }
 
 function named(prefix: string, values: object): [string, unknown][] {
@@ -84,7 +102,15 @@ export function stepsOf(list: Field, outer: Context, folder: ConfigFolder, steps
     const context = inside(written, outer);
     const field = written.holding(substitute(written.value, context.known));
     const conditions = [...outer.conditions, written.get('if').value];
-    if (steps.push({ field, file: outer.file, conditions, env: context.env }) > MOST_STEPS)
+    if (
+      steps.push({
+        field,
+        file: outer.file,
+        conditions,
+        env: context.env,
+        workingDirectory: context.workingDirectory,
+      }) > MOST_STEPS
+    )
       throw mistake(outer.file, field.line, 'a job has more than 2,000 steps');
     const path = localPath(String(field.get('uses').value), outer.root);
     const action =
@@ -112,16 +138,15 @@ export function mayRunAgent(text: string): boolean {
 
 /** A job that calls a workflow in another repository is taken as one step that uses it. */
 export function agentsIn(
-  steps: readonly Step[],
-  job: Field,
-  context: Context,
+  { steps, field: job, context }: { steps: readonly Step[]; field: Field; context: Context },
+  permissions: Field,
   folder: ConfigFolder,
 ): AgentStep[] {
   if (!job.get('uses').absent) return actionIn({ ...context, field: job });
   const scripts = steps.map((step) => scriptOf(step, context.root, folder));
-  if (!mayRunAgent(JSON.stringify([scripts, steps.map(({ field }) => field.value)]))) return [];
+  const mentionsAgent = mayRunAgent(JSON.stringify([scripts, steps.map(({ field }) => field.value)]));
   const shells: Shell[] = [];
-  const agents = steps.flatMap((step, index) => [
+  const agents = (mentionsAgent ? steps : []).flatMap((step, index) => [
     ...actionIn(step),
     ...commandsIn(scripts[index] ?? '', step.env, shells).flatMap((argv) => cliIn(step, argv)),
   ]);
@@ -134,7 +159,7 @@ export function agentsIn(
       : folder.open(posix.join(context.root, path));
   const envs = steps.map(({ env }) => env);
   const versions = versionsIn(scripts.join('\n'), envs);
-  return (agents.length > 0 ? agents : unseenIn(steps)).map((agent) => ({
+  return (agents.length > 0 ? agents : fromCodeIn(steps, permissions, context.root, folder)).map((agent) => ({
     ...agent,
     read(out) {
       agent.read(out.reading({ ...folder, open }));
@@ -181,12 +206,16 @@ function readable(text: string): string {
   return text.replace(new RegExp(`${UNKNOWN}[^\\P{Cc}\\s]*`, 'gu'), '…');
 }
 
+const commandOf = ({ field }: Step): string => withPlainExpressions(String(field.get('run').value ?? ''));
+
+function folderOf({ field, workingDirectory }: Step, root: string): string {
+  return posix.join(root, String(field.get('working-directory').value ?? workingDirectory));
+}
+
 /** The step's commands, and those of the repository's shell scripts that it names. */
-function scriptOf({ field }: Step, root: string, folder: ConfigFolder): string {
-  const run = withPlainExpressions(String(field.get('run').value ?? ''));
-  const files = [
-    ...scriptsIn(run, [posix.join(root, String(field.get('working-directory').value ?? '.'))], folder),
-  ];
+function scriptOf(step: Step, root: string, folder: ConfigFolder): string {
+  const run = commandOf(step);
+  const files = [...scriptsIn(run, [folderOf(step, root)], folder)];
   const isShell = ([path, bytes]: [string, Buffer]): boolean =>
     /sh$/.test(path) || /^#!.*sh\b/.test(bytes.toString('latin1', 0, 80));
   return [run, ...files.filter(isShell).map(([, bytes]) => bytes.toString().replaceAll('\r\n', '\n'))].join(
@@ -243,11 +272,26 @@ function cliIn(step: Step, argv: readonly string[]): AgentStep[] {
   return [{ ...step, client: cli.client, admitsAnyone: true, read }];
 }
 
-/** A job that installs a client and signs in to a model starts it from code, with flags that we can't see. */
-function unseenIn(steps: readonly Step[]): AgentStep[] {
-  const step = steps.findLast(({ env }) => signsIn(env));
-  if (!step || !steps.some(({ field }) => installsClient(String(field.get('run').value)))) return [];
-  return [
-    { ...step, client: 'other', admitsAnyone: true, read: (out) => out.add('tool', ALL_TOOLS, step.field) },
-  ];
+/**
+ * A job starts an agent from code, with flags that we can't see, if it installs a client and signs in to a model, or
+ * if it holds a credential and runs a program that is an agent.
+ */
+function fromCodeIn(
+  steps: readonly Step[],
+  permissions: Field,
+  root: string,
+  folder: ConfigFolder,
+): AgentStep[] {
+  const hasClient = steps.some((step) => installsClient(commandOf(step)));
+  const held = [permissions, ...steps.flatMap(({ field, env }) => [field, env])];
+  const hasCredential = givesCredential(JSON.stringify(held.map(({ value }) => value)));
+  const signedIn = hasClient ? steps.findLast(({ env }) => signsIn(env)) : undefined;
+  const isAgent = (step: Step): boolean =>
+    hasCredential && runsAgent(commandOf(step), [folderOf(step, root)], folder);
+  return (signedIn ? [signedIn] : steps.filter(isAgent)).map((step) => ({
+    ...step,
+    client: 'other',
+    admitsAnyone: true,
+    read: (out) => out.add('tool', ALL_TOOLS, step.field),
+  }));
 }

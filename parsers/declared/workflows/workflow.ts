@@ -15,6 +15,7 @@ import type { ConfigFile, DeclarationWriter } from '../writer.js';
 import { addFlags, CLAUDE, jsonOrFile } from './clis.js';
 import { addConditions, addSecrets, addToken, addTriggers } from './grants.js';
 import { substitute, wordsOf } from './inline.js';
+import { givesCredential } from './installed.js';
 import {
   type AgentStep,
   agentsIn,
@@ -46,7 +47,11 @@ export interface Job {
 
 /** By itself, or through an action, a workflow or a script of the repository. */
 export function mayStartAgent(text: string): boolean {
-  return mayRunAgent(text) || /\buses["']?:\s*["']?(\.|\S+\/\.github\/)|\.(ba)?sh\b|\.\//.test(text);
+  return (
+    mayRunAgent(text) ||
+    givesCredential(text) ||
+    /\buses["']?:\s*["']?(\.|\S+\/\.github\/)|\.(ba)?sh\b|\.\//.test(text)
+  );
 }
 
 export function readWorkflow(file: ConfigFile, main: DeclarationWriter): boolean {
@@ -83,7 +88,7 @@ function findAgents(file: ConfigFile, main: DeclarationWriter): { on: Field; job
     const root = parseYamlFile(file, 'lenient');
     const on = root.get('on');
     return jobsOf(file, root, main.reading({ ...main.folder, open })).flatMap((job) => [
-      ...agentsIn(job.steps, job.field, job.context, main.folder).map((agent) => ({ on, job, agent })),
+      ...agentsIn(job, job.permissions.field, main.folder).map((agent) => ({ on, job, agent })),
       // The workflow's own events only try the steps out, and start no agent.
       ...cloudAgentAfter(file, job).map((agent) => ({ on: on.holding({}), job, agent })),
     ]);
@@ -123,6 +128,7 @@ export function jobsOf(file: ConfigFile, root: Field, { folder, scope }: Declara
     file: file.path,
     conditions: [],
     env: root.holding({}),
+    workingDirectory: '.',
     known: new Map(),
     callers: [file.path],
     root: scope,

@@ -364,3 +364,74 @@ describe('an agentic workflow', () => {
   ]);
   isNoChange([['its prose', source({}), source({ 'timeout-minutes': 5 }, 'Sort it.')]]);
 });
+
+describe('a job that runs an agent from code', () => {
+  const SDK = 'import anyio\nfrom claude_agent_sdk import query\n';
+  const keyed = (script: string) => ({ run: script, env: { API_KEY: KEY } });
+  const roles = async (files: Files) => (await declared(files)).filter((line) => line.includes(' role '));
+
+  it.each<[string, Files]>([
+    ['a script', { ...steps(keyed('python agent.py')), 'agent.py': SDK }],
+    ['a script among the workflows', { ...steps(keyed('uv run .github/a.py')), '.github/a.py': SDK }],
+    [
+      'a module that another imports',
+      {
+        ...steps(keyed('python -m bot')),
+        'src/bot/__main__.py': 'from .crew import go',
+        'src/bot/crew.py': 'import crewai',
+      },
+    ],
+    [
+      "a package's script",
+      {
+        ...steps(keyed('npm run triage')),
+        'package.json': '{"scripts":{"triage":"tsx triage.ts"}}',
+        'triage.ts': "import { run } from '@openai/agents';",
+      },
+    ],
+    ['a here-document', steps(keyed(`python - <<'E'\n${SDK}E`))],
+    ["a framework's command", steps(keyed('uv run crewai run'))],
+    [
+      'a loop of its own with tools',
+      { ...steps(keyed('node a.mjs')), 'a.mjs': "import OpenAI from 'openai';\nask({ model, tools });" },
+    ],
+    [
+      "a cloud's account",
+      { ...steps({ uses: 'aws-actions/configure-aws-credentials@v4' }, { run: 'python a.py' }), 'a.py': SDK },
+    ],
+    [
+      "the job's folder, and the workflow's key",
+      {
+        ...workflow(
+          { defaults: { run: { 'working-directory': 'bot' } }, steps: [{ run: 'python a.py' }] },
+          { env: { API_KEY: KEY } },
+        ),
+        'bot/a.py': SDK,
+      },
+    ],
+  ])('is a role: %s', async (_, files) => {
+    expect(await declared(files)).toEqual(
+      expect.arrayContaining(
+        ['tool *', 'opening strangers = issue_comment'].map((end) => `agent:agent.yml/review ${end}`),
+      ),
+    );
+  });
+
+  it.each<[string, Files]>([
+    ['with no credential', { ...run('python agent.py'), 'agent.py': SDK }],
+    ['that only asks for text', { ...steps(keyed('python a.py')), 'a.py': 'import anthropic\nask(text)' }],
+    ['that runs another script', { ...steps(keyed('python b.py')), 'a.py': SDK, 'b.py': 'import agents_md' }],
+    [
+      'that only lints or copies the agent',
+      { ...steps(keyed('ruff check agent.py && cp agent.py out/')), 'agent.py': SDK },
+    ],
+  ])('is none %s', async (_, files) => {
+    expect(await roles(files)).toEqual([]);
+  });
+
+  const withToken = (contents: string): Files => ({
+    ...workflow({ permissions: { contents }, steps: [keyed('python agent.py')] }),
+    'agent.py': SDK,
+  });
+  widens([['its token', withToken('read'), withToken('write')]]);
+});
