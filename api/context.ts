@@ -28,7 +28,7 @@ export interface CommonOptions {
   roots?: ReadonlySet<string>;
 }
 
-/** The surroundings of one operation. */
+/** What is in force for one operation. */
 export interface Context extends Pick<CommonOptions, 'onProgress' | 'signal'> {
   machine: Machine;
   project: Project;

@@ -97,11 +97,11 @@ export const FILE_KINDS = {
   alerts: { title: 'a log of alerts', is: (head) => head.startsWith('{"schemaVersion":1,"time":') },
 } satisfies Record<string, FileKind>;
 
-export type Kind = keyof typeof FILE_KINDS;
-const isKind = (name: string): name is Kind => name in FILE_KINDS;
+export type FileKindName = keyof typeof FILE_KINDS;
+const isKind = (name: string): name is FileKindName => name in FILE_KINDS;
 
 /** Null for a file that is none of ours. */
-export function kindOf(head: string): Kind | null {
+export function kindOf(head: string): FileKindName | null {
   return (
     Object.keys(FILE_KINDS)
       .filter(isKind)

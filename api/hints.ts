@@ -9,7 +9,7 @@ import { groupBy } from '../src/trace/group-by.js';
 import { shellWord } from '../src/trace/wording.js';
 import type { RunSelection } from './runs.js';
 
-export interface Invocation extends RunSelection {
+export interface CommandOptions extends RunSelection {
   baseline?: string | false;
   policy?: string;
   cert?: string;
@@ -19,9 +19,9 @@ export interface Invocation extends RunSelection {
 }
 
 /** A flag with its value, quoted, as an invocation has it. It has none where it was not given. */
-type Flag = (given: Invocation) => string[][];
+type Flag = (given: CommandOptions) => string[][];
 
-function flag(name: string, pick: (given: Invocation) => string | number | boolean | undefined): Flag {
+function flag(name: string, pick: (given: CommandOptions) => string | number | boolean | undefined): Flag {
   return (given) => {
     const value = pick(given);
     return value === undefined || value === false
@@ -80,7 +80,7 @@ const COMMAND = new RegExp(
 const SWITCHES = /^--(all|store|open|force|full|fresh|instances|no-\w+)$/;
 
 /** Completing a hint a second time changes nothing. */
-export function completeHint(hint: string, given: Invocation): string {
+export function completeHint(hint: string, given: CommandOptions): string {
   return hint.replace(
     COMMAND,
     (whole, quoted?: string, itsRest?: string, last?: string, rest = itsRest ?? '') => {
@@ -101,7 +101,7 @@ export function completeHint(hint: string, given: Invocation): string {
 }
 
 /** Completes, in place, each hint and suggested command of a result or a document. */
-export function withHints<Result>(result: Result, given: Invocation): Result {
+export function withHints<Result>(result: Result, given: CommandOptions): Result {
   // A result has far more objects than hints, so only those with one are remembered.
   const [completed, around]: [Set<object>, object[]] = [new Set(), []];
   function visit(value: unknown): void {
@@ -126,21 +126,21 @@ export function withHints<Result>(result: Result, given: Invocation): Result {
 }
 
 /** An operation whose result is what its command prints as JSON, hints included. */
-export function hinted<Options extends Invocation, Result>(
+export function hinted<Options extends CommandOptions, Result>(
   operation: (options?: Options) => Promise<Result>,
 ): (options?: Options) => Promise<Result> {
   return async (options) => withHints(await operation(options), options ?? {});
 }
 
 /** The words that name the same runs to any command, quoted. */
-export function runWords(given: Invocation): string[] {
+export function runWords(given: CommandOptions): string[] {
   return [...pathWords(given), ...RUN_FLAGS.flatMap((each) => each(given)).flat()];
 }
 
 const FEWEST_FOR_PATTERN = 4;
 
 /** A shell has expanded `logs/*.jsonl` by now. Where that pattern gives just these files, it stands for them again. */
-function pathWords({ paths = [], cwd = '.' }: Invocation): string[] {
+function pathWords({ paths = [], cwd = '.' }: CommandOptions): string[] {
   const quoted = (path: string): string => shellWord(/^[-~]./.test(path) ? `./${path}` : path);
   const alike = groupBy(paths, (path) => `${dirname(path)}\0${extname(path)}`);
   return [...alike.values()].flatMap((group) => {

@@ -12,9 +12,9 @@ import { displayPath, isInside, type Machine, userFolder } from '../src/system/m
 import { findProject } from '../src/system/project.js';
 import { pruneFolder } from '../src/system/state-file.js';
 import { AgentCertifyError, reasonOf } from '../src/trace/errors.js';
-import { FILE_KINDS, formatNamedBy, type Kind, kindOf, packHead } from './file-kinds.js';
+import { FILE_KINDS, type FileKindName, formatNamedBy, kindOf, packHead } from './file-kinds.js';
 
-export interface Guard {
+export interface OverwriteGuard {
   /** The files and folders that the operation reads; `-` is standard input. */
   inputs?: readonly (string | false | undefined)[];
   /** Whether a file that is of no known kind may be written all the same. */
@@ -25,7 +25,7 @@ const HEAD_BYTES = 64 * 1024;
 const ELSEWHERE = 'Write to another file, or remove this one first.';
 
 /** What a file in `.agent-certify/` is, by its name, even while it is absent. */
-const PROJECT_FILES = new Map<string, Kind | null>([
+const PROJECT_FILES = new Map<string, FileKindName | null>([
   ['config.yaml', null],
   ['baseline.json', 'baseline'],
   ['certificate.json', 'certificate'],
@@ -39,8 +39,8 @@ const PROJECT_FILES = new Map<string, Kind | null>([
 export async function guardOutput(
   machine: Machine,
   named: string,
-  kind: Kind,
-  { inputs = [], admits }: Guard = {},
+  kind: FileKindName,
+  { inputs = [], admits }: OverwriteGuard = {},
 ): Promise<string> {
   if (named === '') throw new AgentCertifyError('usage', 'the name of the file to write is empty');
   const path = resolve(machine.cwd, named);
@@ -144,7 +144,7 @@ async function isKeptByAnother(machine: Machine, real: string): Promise<boolean>
   return [...logs, store].some((place) => isInside(realLocation(place), real));
 }
 
-function refuseFalseExtension(file: string, kind: Kind): void {
+function refuseFalseExtension(file: string, kind: FileKindName): void {
   const entry = FILE_KINDS[kind];
   const promised = formatNamedBy(file);
   if (!('extensions' in entry) || !promised || entry.extensions.includes(promised)) return;

@@ -14,7 +14,7 @@ import { type RunSelection, reduceRuns } from './runs.js';
 const CLIENT = 'claude-code';
 const LONGEST_PARAMETER = 64;
 
-export interface History {
+export interface CallHistory {
   /** Each run's calls, oldest run first. They hold commands and paths, so keep them from caches and sinks. */
   runs: PastCall[][];
   /** How many calls are left out, because the trace does not have their arguments. */
@@ -22,7 +22,7 @@ export interface History {
 }
 
 /** The calls of Claude Code's runs, with what its permission rules look at. */
-export function readHistory(context: Context, selection: RunSelection): Promise<History> {
+export function readHistory(context: Context, selection: RunSelection): Promise<CallHistory> {
   const toCalls = (run: Run) => {
     const workspace = createWorkspace(run.project);
     return (run.client === CLIENT ? viewRun(run, context.classifier).actions : []).map(

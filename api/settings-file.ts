@@ -10,7 +10,7 @@ import { readTextIfPresent } from '../src/system/files.js';
 import { displayPath } from '../src/system/machine.js';
 import { AgentCertifyError } from '../src/trace/errors.js';
 import type { Context } from './context.js';
-import { type Guard, guardOutput } from './output.js';
+import { guardOutput, type OverwriteGuard } from './output.js';
 
 const entries = z.array(z.string()).optional();
 const settingsSchema = z.looseObject({
@@ -23,7 +23,7 @@ type Settings = z.infer<typeof settingsSchema>;
 export async function guardSettings(
   { machine }: Context,
   named: string,
-  inputs: Guard['inputs'],
+  inputs: OverwriteGuard['inputs'],
 ): Promise<void> {
   // Settings need not have any one key, so the name counts too. Whatever else is wrong with them shows on reading.
   await guardOutput(machine, named, 'settings', { inputs, admits: () => /settings/i.test(basename(named)) });

@@ -5,13 +5,13 @@
 
 import { published } from '../parsers/link/tracer.js';
 import { markArguments, parametersOf } from '../parsers/values/arguments.js';
-import type { Field } from '../parsers/values/fields.js';
+import type { TextField } from '../parsers/values/fields.js';
 import { splitMarks } from '../parsers/values/marks.js';
 import { longestPiece, tellingPieces, wholeSecretsIn } from '../parsers/values/secrets.js';
 import { markedFields, marksOfField } from '../parsers/values/sightings.js';
 import { unwrapped } from '../parsers/writer/subjects.js';
 import { SECRET, safeField } from '../src/show/excerpt.js';
-import type { CallArguments, Hide, Passage, ShownCall, ShownFlow, Span } from '../src/show/shown.js';
+import type { CallArguments, Hide, Passage, ShownCall, ShownFlow, TextRange } from '../src/show/shown.js';
 import { MASK } from '../src/trace/credentials.js';
 import type { ArgumentValue } from '../src/trace/flows.js';
 import { groupBy } from '../src/trace/group-by.js';
@@ -61,7 +61,7 @@ export function passagesOf(
   if (flow.kind === 'secret') return secretPassages(fields, argument, hide);
   const { args, command } = input;
   const results = fields.map((field) => ({ field, marks: marksOfField(field) }));
-  const homeOf = ({ field, prose }: ArgumentValue): Field | undefined =>
+  const homeOf = ({ field, prose }: ArgumentValue): TextField | undefined =>
     results.find(({ marks }) => has(marks, flow.carrier === 'field' ? field : prose))?.field;
   const candidates = markArguments({ args: unwrapped(args), command, facts: event, isBuiltIn, digests: true })
     .values.filter(
@@ -88,7 +88,7 @@ export function passagesOf(
   return { held: ends.flatMap(({ held }) => held), took: ends.flatMap(({ took }) => took) };
 }
 
-function argumentOf({ args, command }: CallArguments, name: string): Field[] {
+function argumentOf({ args, command }: CallArguments, name: string): TextField[] {
   return parametersOf(unwrapped(args), command)
     .filter(({ parameter }) => parameter === name)
     .flatMap(({ texts }) => texts.map((text) => ({ key: name, text })));
@@ -96,8 +96,8 @@ function argumentOf({ args, command }: CallArguments, name: string): Field[] {
 
 /** Of the result, only the line and the name. The lines around a secret may hold others. */
 function secretPassages(
-  fields: readonly Field[],
-  argument: readonly Field[],
+  fields: readonly TextField[],
+  argument: readonly TextField[],
   hide: Hide,
 ): Pick<ShownFlow, 'held' | 'took'> {
   const taken = new Set(argument.flatMap(({ text }) => tellingPieces(text)));
@@ -119,16 +119,16 @@ function secretPassages(
   const took = argument.flatMap((field) => {
     const { label, text } = safeField(field.key, field.text, hide);
     const marks = [...text.matchAll(new RegExp(SECRET, 'g'))].map(
-      ({ index }): Span => [index, index + SECRET.length],
+      ({ index }): TextRange => [index, index + SECRET.length],
     );
     return marks.length > 0 ? { label, text, marks } : [];
   });
   return { held, took };
 }
 
-const labelOf = ({ key }: Field, hide: Hide): string => safeField(key, '', hide).label;
+const labelOf = ({ key }: TextField, hide: Hide): string => safeField(key, '', hide).label;
 
-function maskedWhole({ key, text }: Field, hide: Hide): Passage[] {
+function maskedWhole({ key, text }: TextField, hide: Hide): Passage[] {
   const safe = safeField(key, text, hide);
   return safe.text === MASK ? [alone(safe.label, MASK)] : [];
 }
@@ -139,7 +139,7 @@ function alone(label: string, value: string, lead = ''): Passage {
 
 /** The text is masked first, so a value inside a credential is not found. */
 function passageIn(
-  { key, text: raw }: Field,
+  { key, text: raw }: TextField,
   value: ArgumentValue,
   hide: Hide,
   isField = false,
@@ -161,7 +161,7 @@ function holds(text: string, wanted: string, key = 'text'): boolean {
 }
 
 /** The first stretch of whole words that holds the value, and no shorter one does. */
-function spanOf(text: string, { kind, prose }: ArgumentValue): Span | null {
+function spanOf(text: string, { kind, prose }: ArgumentValue): TextRange | null {
   if (!holds(text, prose)) return null;
   const words = [...text.matchAll(kind === 'address' ? JOINED_WORDS : WORD)];
   const ends = words.map(({ 0: word, index }) => index + word.length);

@@ -3,8 +3,8 @@
 import { Command, InvalidArgumentError, Option } from 'commander';
 import type { FailOn } from '../api/config.js';
 import type { CommonOptions } from '../api/context.js';
-import type { Kind } from '../api/file-kinds.js';
-import type { Guard } from '../api/output.js';
+import type { FileKindName } from '../api/file-kinds.js';
+import type { OverwriteGuard } from '../api/output.js';
 import type { ReportFormat } from '../src/report/formats/table.js';
 import { PERSPECTIVES, type Perspective } from '../src/report/perspective.js';
 import { settlePage } from './page.js';
@@ -137,7 +137,11 @@ export class CliCommand extends Command {
   }
 
   /** The first format is the default, unless the name of the file says another. */
-  withOutput(formats?: readonly ReportFormat[], kind: Kind = 'report', admits?: Guard['admits']): this {
+  withOutput(
+    formats?: readonly ReportFormat[],
+    kind: FileKindName = 'report',
+    admits?: OverwriteGuard['admits'],
+  ): this {
     return this.withFormat('the result', formats)
       .option('-o, --output <file>', 'write the result to a file')
       .hook('preAction', async () => {

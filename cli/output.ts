@@ -1,6 +1,6 @@
 import { relative, sep } from 'node:path';
 import type { FailOn } from '../api/config.js';
-import type { Invocation } from '../api/hints.js';
+import type { CommandOptions } from '../api/hints.js';
 import type { Report, Style } from '../src/report/document.js';
 import { writeAtomically } from '../src/system/atomic.js';
 import { thisMachine } from '../src/system/machine.js';
@@ -35,7 +35,7 @@ export async function printReport<Result>(
   result: Result,
   report: Report<Result>,
   flags: SharedFlags,
-  invocation: Invocation = {},
+  invocation: CommandOptions = {},
 ): Promise<void> {
   const { renderInPieces, renderReport } = await import('../src/report/formats/table.js');
   const { runWords, withHints } = await import('../api/hints.js');

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { Command, CommanderError } from 'commander';
-import type { Invocation } from '../api/hints.js';
+import type { CommandOptions } from '../api/hints.js';
 import manifest from '../package.json' with { type: 'json' };
 import { clearDrafts } from '../src/system/atomic.js';
 import { findProject } from '../src/system/project.js';
@@ -29,7 +29,7 @@ export function createProgram(): Command {
 export async function main(args: string[]): Promise<void> {
   endQuietlyOnClosedPipe();
   resetReportOut();
-  let invocation: Invocation = {};
+  let invocation: CommandOptions = {};
   const program = createProgram().hook('preAction', (_, action) => {
     const paths =
       action.processedArgs[action.registeredArguments.findIndex((each) => each.name() === 'paths')];

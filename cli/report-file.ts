@@ -3,8 +3,8 @@
 import { rmSync } from 'node:fs';
 import { parseArgs } from 'node:util';
 import type { Command } from 'commander';
-import { formatNamedBy, type Kind } from '../api/file-kinds.js';
-import { type Guard, guardOutput } from '../api/output.js';
+import { type FileKindName, formatNamedBy } from '../api/file-kinds.js';
+import { guardOutput, type OverwriteGuard } from '../api/output.js';
 import { realLocation } from '../parsers/read/roots.js';
 import { statIfPresent } from '../parsers/read/walk.js';
 import { descriptorNamed } from '../src/system/atomic.js';
@@ -16,8 +16,8 @@ import { listed } from '../src/trace/wording.js';
 export async function settleReportFile(
   command: Command,
   output: string,
-  kind: Kind,
-  admits?: Guard['admits'],
+  kind: FileKindName,
+  admits?: OverwriteGuard['admits'],
 ): Promise<void> {
   await guardOutput(thisMachine(), output, kind, { inputs: inputsOf(command), admits });
   const named = formatNamedBy(output);

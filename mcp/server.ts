@@ -17,8 +17,8 @@ import {
 } from '@modelcontextprotocol/sdk/types.js';
 import manifest from '../package.json' with { type: 'json' };
 import { INSTRUCTIONS, RESOURCES, REVIEW_PROMPT, REVIEW_TEXT } from './resources.js';
-import { createService, describeFailure, listTools, type Service } from './service.js';
-import type { Settings } from './tool.js';
+import { createService, describeFailure, listTools, type McpService } from './service.js';
+import type { ServerSettings } from './tool.js';
 
 const PROGRESS_EVERY_MS = 200;
 
@@ -26,7 +26,7 @@ const PROGRESS_EVERY_MS = 200;
  * Serves on standard input and output. Claude Code opens with `server/discover`, and goes on to `initialize` once
  * the SDK has answered "method not found".
  */
-export async function serveMcp(settings: Settings, onFault: (message: string) => void): Promise<void> {
+export async function serveMcp(settings: ServerSettings, onFault: (message: string) => void): Promise<void> {
   const service = createService(settings);
   // The SDK's McpServer words and sizes failures itself, and they have to be bounded and carry a hint.
   const server = new Server(
@@ -40,7 +40,7 @@ export async function serveMcp(settings: Settings, onFault: (message: string) =>
   await server.connect(new StdioServerTransport());
 }
 
-function offerTools(server: Server, service: Service, settings: Settings): void {
+function offerTools(server: Server, service: McpService, settings: ServerSettings): void {
   server.setRequestHandler(ListToolsRequestSchema, () => ({ tools: listTools(settings) }));
   server.setRequestHandler(CallToolRequestSchema, async ({ params }, { signal, sendNotification }) => {
     const { name, arguments: args = {}, _meta: meta } = params;
@@ -72,7 +72,7 @@ function progressReporter(
   };
 }
 
-function offerResources(server: Server, service: Service): void {
+function offerResources(server: Server, service: McpService): void {
   server.setRequestHandler(ListResourcesRequestSchema, () => ({ resources: RESOURCES }));
   server.setRequestHandler(ListResourceTemplatesRequestSchema, () => ({ resourceTemplates: [] }));
   server.setRequestHandler(ReadResourceRequestSchema, async ({ params }) => {

@@ -9,7 +9,7 @@ import { AgentCertifyError, reasonOf } from '../src/trace/errors.js';
 import { boundedLine, createPager, cursor, cut } from './pages.js';
 import { readResource } from './resources.js';
 import { texts } from './shapes.js';
-import type { Settings, Tool } from './tool.js';
+import type { ServerSettings, Tool } from './tool.js';
 import { TOOLS } from './tools.js';
 
 type Fields = Record<string, unknown>;
@@ -20,7 +20,7 @@ interface Request extends Pick<CommonOptions, 'onProgress' | 'signal'> {
   meta: unknown;
 }
 
-export interface Service {
+export interface McpService {
   callTool(request: Request): Promise<Fields>;
   readResource(uri: string): ReturnType<typeof readResource>;
 }
@@ -34,7 +34,7 @@ interface Listing extends Pick<Tool, 'name' | 'title' | 'description'> {
 const LONGEST_FAILURE = 2000;
 const notices = texts.optional().describe('What was skipped or could not be checked along the way.');
 
-export function listTools({ signingKey }: Settings): Listing[] {
+export function listTools({ signingKey }: ServerSettings): Listing[] {
   return TOOLS.map(({ name, title, description, input, output, writes }) => {
     const readOnly = !writes || signingKey === null;
     return {
@@ -59,7 +59,7 @@ function jsonSchema(schema: z.ZodObject): { type: 'object' } {
   return { ...rest, type: 'object' };
 }
 
-export function createService(settings: Settings): Service {
+export function createService(settings: ServerSettings): McpService {
   const base = { config: settings.config };
   const granted = grantedFolders(base, settings.roots);
   const pager = createPager();

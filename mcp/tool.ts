@@ -4,7 +4,7 @@ import type { CommonOptions } from '../api/context.js';
 import { AgentCertifyError } from '../src/trace/errors.js';
 
 /** What the person who started the server decided. No argument of a tool can change it. */
-export interface Settings {
+export interface ServerSettings {
   /** Folders to read besides the project and the clients' logs. */
   roots: readonly string[];
   publicKeys: readonly string[];
@@ -14,12 +14,12 @@ export interface Settings {
   allowUnread?: readonly string[];
 }
 
-/** The surroundings of one call. */
+/** What is in force for one call. */
 export interface Call {
   /** For the operation in `api/`: confined, and wired to the client's progress and cancellation. */
   options: CommonOptions;
   caller: Caller;
-  settings: Settings;
+  settings: ServerSettings;
 }
 
 interface Definition<Input extends z.ZodRawShape, Output extends z.ZodRawShape> {

@@ -19,7 +19,7 @@ export interface Compiled {
   left: { rule: string; partly: boolean; reason: string }[];
 }
 
-export interface Client {
+export interface ClientTools {
   /** Its built-in tools. */
   tools: readonly string[];
   classify(tool: string): ReturnType<Classifier['tool']>;
@@ -35,7 +35,7 @@ const BY_ROLE: Translation = { entries: [], gap: 'settings apply to every role a
 const RICH_GLOB: Translation = { entries: [], gap: 'settings know no wildcard but *' };
 const isRichGlob = (glob: string): boolean => isGlob(glob.replaceAll('*', ''));
 
-const TRANSLATORS: Partial<Record<KindName, (text: string, client: Client) => Translation>> = {
+const TRANSLATORS: Partial<Record<KindName, (text: string, client: ClientTools) => Translation>> = {
   forbidden_tool(text, client) {
     const pattern = parsePattern(text);
     return pattern ? patternEntries(pattern, client) : toolEntries(selector(text, ['tool']), client);
@@ -62,7 +62,7 @@ function listOf({ action, severity }: Rule): Decision | null {
   return action ?? (severity === 'critical' ? 'deny' : severity === 'warning' ? 'ask' : null);
 }
 
-export function compilePolicy({ rules }: Policy, client: Client, now: number): Compiled {
+export function compilePolicy({ rules }: Policy, client: ClientTools, now: number): Compiled {
   const translated = rules.map((rule) => ({ rule, parts: translate(rule, client, now) }));
   const entriesOf = (list: Decision): string[] =>
     sortedUnique(
@@ -81,7 +81,7 @@ export function compilePolicy({ rules }: Policy, client: Client, now: number): C
   return { settings: { permissions: { deny, ask } }, left };
 }
 
-function translate(rule: Rule, client: Client, now: number): Translation[] {
+function translate(rule: Rule, client: ClientTools, now: number): Translation[] {
   const untranslated = (gap: string): Translation[] => [{ entries: [], gap }];
   if (listOf(rule) === null) return untranslated('an info rule stops nothing');
   if (rule.roles && !rule.roles.includes('*')) return [BY_ROLE];
@@ -99,7 +99,7 @@ function fromAnyone(text: string, translateEnd: (to: string) => Translation): Tr
 }
 
 /** Settings mind letter case, so a built-in tool is written as the client spells it. */
-function toolEntries(name: Selector, { tools }: Client): Translation {
+function toolEntries(name: Selector, { tools }: ClientTools): Translation {
   const { glob, kinds } = name;
   if (kinds.includes('mcp'))
     return isRichGlob(glob) ? RICH_GLOB : { entries: [`mcp__${mcpSpelling(glob)}__*`] };
@@ -126,7 +126,7 @@ const PATTERN_GAPS: Partial<Record<Pattern['about'], string>> = {
   edit: 'shell commands and MCP tools can still reach it',
 };
 
-function patternEntries({ text, about, glob }: Pattern, client: Client): Translation {
+function patternEntries({ text, about, glob }: Pattern, client: ClientTools): Translation {
   if (about === 'agent') return linkEntries(selector(`agent:${glob}`, NODES), client);
   // The rule forbids changing the path too, which the client infers only from a denial.
   return { entries: about === 'read' ? [text, `Edit(${glob})`] : [text], gap: PATTERN_GAPS[about] };
@@ -150,7 +150,7 @@ function hostEntries(host: string): Translation {
   };
 }
 
-function linkEntries(to: Selector, client: Client): Translation {
+function linkEntries(to: Selector, client: ClientTools): Translation {
   const [kind, ...others] = to.kinds;
   if (others.length > 0) return { entries: [], gap: `write "tool:" or "agent:" before ${to.glob}` };
   if (kind === 'tool' || kind === 'mcp') return toolEntries(to, client);
@@ -160,7 +160,7 @@ function linkEntries(to: Selector, client: Client): Translation {
   return { entries: [], gap: `settings cannot name ${to.text}` };
 }
 
-function capabilityEntries(capability: string, { tools, classify }: Client): Translation {
+function capabilityEntries(capability: string, { tools, classify }: ClientTools): Translation {
   const entries = tools.filter((tool) => classify(tool).capabilities.some((held) => held === capability));
   const others =
     capability === 'write' || capability === 'execute' ? 'MCP tools' : 'shell commands and MCP tools';

@@ -6,7 +6,7 @@ import { Influence, type SavedInfluence } from '../src/scan/influence.js';
 import type { Event } from '../src/trace/events.js';
 import type { RunInfo } from '../src/trace/run.js';
 import { type Judge, judgeOf, type Violation } from './judge.js';
-import type { Memory, Situation, Step } from './kind.js';
+import type { RuleMemory, RuleStep, Situation } from './kind.js';
 import { type Policy, type Rule, ruleText } from './policy.js';
 import { callThings, roleOf, type Thing } from './things.js';
 
@@ -15,7 +15,7 @@ export interface SavedEvaluation {
   view: SavedView;
   influence: SavedInfluence;
   /** By the rule's text, so that an edit of the policy during a run leaves the other rules their memory. */
-  rules: [rule: string, memory: Omit<Memory, 'counts'> & { counts: [string, number][] }][];
+  rules: [rule: string, memory: Omit<RuleMemory, 'counts'> & { counts: [string, number][] }][];
 }
 
 export interface Evaluation {
@@ -132,7 +132,7 @@ function influenceFor(view: RunView, judges: readonly Judge[]): Influence {
   });
 }
 
-function judgeStep({ check, violations, see }: Judge, step: Step, situation: Situation): Violation[] {
+function judgeStep({ check, violations, see }: Judge, step: RuleStep, situation: Situation): Violation[] {
   const { event, instance, action, link, inScope } = step;
   check.note?.(step, situation);
   // A client's own helper is no agent to count or link, but its calls are as real as any.

@@ -82,7 +82,7 @@ export interface Breach {
 }
 
 /** An event in the terms of the graph. */
-export interface Step {
+export interface RuleStep {
   event: Event;
   instance: Instance;
   /** Whether the rule's `roles` take in that instance. */
@@ -95,7 +95,7 @@ export interface Step {
 }
 
 /** All that one rule keeps about one run. */
-export interface Memory {
+export interface RuleMemory {
   counts: Map<string, number>;
   /** Where a limit was passed. */
   at: Location | null;
@@ -106,7 +106,7 @@ export interface Memory {
 export interface Situation {
   run: RunInfo;
   classifier: Classifier;
-  memory: Memory;
+  memory: RuleMemory;
   influence: Influence;
 }
 
@@ -116,13 +116,13 @@ export interface Check {
   needs: Aspect[];
   names?: Selector[];
   /** Hears every event, also those of copied history and of other roles, before the three below. */
-  note?(step: Step, situation: Situation): void;
+  note?(step: RuleStep, situation: Situation): void;
   onCall?(action: Action, situation: Situation): Breach[];
   /** What a call leaves open, each with the reason as its message. */
   doubtsAbout?(action: Action): Breach[];
   onLink?(link: Link, situation: Situation): Breach[];
   /** Hears the run's own events, of the roles that the rule applies to. */
-  onEvent?(step: Step, situation: Situation): Breach[];
+  onEvent?(step: RuleStep, situation: Situation): Breach[];
   atEnd?(situation: Situation): Breach[];
   /** Judges the merged graph of all the runs. */
   onStructure?(structure: Structure, controls: readonly Control[]): Breach[];
@@ -192,7 +192,7 @@ export function byCall(action: Action): Required<Pick<Breach, 'actor' | 'subject
   return { actor, subject: callThings(action), evidence: { nodes, locations: [locationOf(action.event)] } };
 }
 
-export function addTo({ counts }: Memory, key: string, amount: number): number {
+export function addTo({ counts }: RuleMemory, key: string, amount: number): number {
   const sum = (counts.get(key) ?? 0) + amount;
   counts.set(key, sum);
   return sum;

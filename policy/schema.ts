@@ -8,7 +8,7 @@ import { DECISIONS, namesOf } from './kind.js';
 import { KIND_NAMES, kindOf } from './kinds.js';
 import type { Policy, Rule } from './policy.js';
 import { ARROW, ends } from './selector.js';
-import { type Given, listOf, TARGET_FORMS, withPatterns } from './targets.js';
+import { listOf, TARGET_FORMS, type WrittenTarget, withPatterns } from './targets.js';
 import { isAboutArguments, patternsIn } from './uses.js';
 
 const name = z.union([z.string(), z.number()]);
@@ -30,7 +30,7 @@ function attempt<Value>(context: z.RefinementCtx, path: PropertyKey[], read: () 
   }
 }
 
-const names = given.transform((value: Given, context) =>
+const names = given.transform((value: WrittenTarget, context) =>
   attempt(context, [], () => listOf(value, '[Explore]')),
 );
 
@@ -42,7 +42,9 @@ const exceptionSchema = z.strictObject({
     .describe('The last day on which it holds, in UTC.'),
   roles: names.optional().describe('Only for these roles.'),
   target: given
-    .transform((value: Given, context) => attempt(context, [], () => withPatterns(value, '[pypi.org]')))
+    .transform((value: WrittenTarget, context) =>
+      attempt(context, [], () => withPatterns(value, '[pypi.org]')),
+    )
     .optional()
     .describe('Only for these tools, hosts, servers, capabilities, effects, patterns or "A -> B" pairs.'),
   finding: sentence.optional().describe('Only for the finding with this id.'),

@@ -9,7 +9,7 @@ import { type Pattern, parsePattern } from '../src/trace/patterns.js';
 import { suggest } from '../src/trace/suggest.js';
 import { ARROW, CAPABILITY_WORDS, ends, isGlob, selector } from './selector.js';
 
-export type Given = string | number | (string | number)[] | undefined;
+export type WrittenTarget = string | number | (string | number)[] | undefined;
 
 const LONGEST_NAME = 1000;
 
@@ -17,7 +17,7 @@ function mistake(message: string, hint: string | undefined): AgentCertifyError {
   return new AgentCertifyError('invalid', message, { hint });
 }
 
-export function listOf(given: Given, example: string, mayBeEmpty = false): string[] {
+export function listOf(given: WrittenTarget, example: string, mayBeEmpty = false): string[] {
   if (given === undefined) throw mistake('"target" is missing', `Write, say: target: ${example}`);
   const names = [given].flat().map((name) => spelled(String(name)));
   if (names.length === 0 && !mayBeEmpty) throw mistake('the list names nothing', `Write, say: ${example}`);
@@ -25,7 +25,11 @@ export function listOf(given: Given, example: string, mayBeEmpty = false): strin
 }
 
 /** Like `listOf`, but patterns such as `Bash(git push *)` may stand among the names, which go through `read`. */
-export function withPatterns(given: Given, example: string, read = (names: string[]) => names): string[] {
+export function withPatterns(
+  given: WrittenTarget,
+  example: string,
+  read = (names: string[]) => names,
+): string[] {
   if (given === undefined || [given].flat().length === 0) return listOf(given, example);
   return [given].flat().flatMap((name) => {
     const pattern = parsePattern(String(name));
@@ -191,20 +195,20 @@ const SCALES = new Map([
   ['%', 0.01],
 ]);
 
-function numberOf(given: Given, example: string): number {
+function numberOf(given: WrittenTarget, example: string): number {
   const [text = '', ...more] = listOf(given, example);
   const [, digits, unit = ''] =
     /^(\d+\.?\d*|\.\d+) ?([km%]?)$/.exec(text.toLowerCase().replace(/_|,(?=\d{3})/g, '')) ?? [];
   return more.length > 0 ? Number.NaN : Number((Number(digits) * (SCALES.get(unit) ?? 1)).toPrecision(15));
 }
 
-function count(given: Given): number {
+function count(given: WrittenTarget): number {
   const number = numberOf(given, '5');
   if (Number.isSafeInteger(number)) return number;
   throw mistake(`"${given}" is not a whole number of 0 or more`, 'Write, say: 5, "500k" or "2M".');
 }
 
-function share(given: Given): number {
+function share(given: WrittenTarget): number {
   const number = numberOf(given, '0.8');
   if (number <= 1) return number;
   throw mistake(`"${given}" is not a number from 0 to 1`, 'Write, say: 0.8 or "80%".');
@@ -231,6 +235,6 @@ export const TARGET_FORMS = {
   nodes: (given) => listOf(given ?? '*', '"agent:*"'),
   count,
   share,
-} satisfies Record<string, (given: Given) => string[] | number>;
+} satisfies Record<string, (given: WrittenTarget) => string[] | number>;
 
 export type TargetForm = keyof typeof TARGET_FORMS;

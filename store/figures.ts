@@ -8,10 +8,10 @@ export type Dimension = (typeof DIMENSIONS)[number];
 
 /** Dimensions that do not divide a run: a call can have several effects and flows. */
 export const MARKS = ['effect', 'flow'] as const;
-export type Mark = (typeof MARKS)[number];
+export type CallMark = (typeof MARKS)[number];
 
 /** A sum is null when none of its parts is known. */
-export interface Measures {
+export interface Totals {
   calls: number;
   failed: number;
   refused: number;
@@ -28,7 +28,7 @@ export interface Measures {
   unpriced: number;
 }
 
-export const NO_MEASURES: Readonly<Measures> = {
+export const NO_MEASURES: Readonly<Totals> = {
   calls: 0,
   failed: 0,
   refused: 0,
@@ -42,11 +42,11 @@ export const NO_MEASURES: Readonly<Measures> = {
   unpriced: 0,
 };
 
-export const MEASURES = Object.keys(NO_MEASURES) as (keyof Measures)[];
+export const MEASURES = Object.keys(NO_MEASURES) as (keyof Totals)[];
 
 /** What a dimension can't place has the empty name. For a mark that row has no calls, and says that the run can tell. */
-export interface FigureRow extends Measures {
-  dimension: Dimension | Mark;
+export interface FigureRow extends Totals {
+  dimension: Dimension | CallMark;
   name: string;
 }
 
@@ -94,7 +94,7 @@ export interface StatsRows {
   lowest: RunRow[];
 }
 
-export function addMeasures(sum: Measures, part: Partial<Measures>): Measures {
+export function addMeasures(sum: Totals, part: Partial<Totals>): Totals {
   for (const name of MEASURES) {
     const value = part[name];
     if (typeof value === 'number') sum[name] = (sum[name] ?? 0) + value;

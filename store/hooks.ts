@@ -2,10 +2,10 @@
 
 import type { Store } from './store.js';
 
-export const DECISIONS = ['denied', 'asked', 'observed', 'unchecked'] as const;
+export const HOOK_DECISIONS = ['denied', 'asked', 'observed', 'unchecked'] as const;
 
 /** One broken rule of one call, or one failure of the hook. */
-export interface Decision {
+export interface StoredDecision {
   /** The same however often the log is read. */
   id: string;
   time: number;
@@ -34,7 +34,7 @@ export const STANDINGS = {
   not_loaded: 'not loaded',
   not_installed: 'not installed',
 };
-export type Standing = keyof typeof STANDINGS;
+export type HookStanding = keyof typeof STANDINGS;
 
 export type HookMode = 'observe' | 'enforce' | 'fail-closed';
 
@@ -65,7 +65,7 @@ export interface ClientUse {
 export interface HookSource {
   /** Where its files lie. */
   folder: string;
-  decisions(): Decision[];
+  decisions(): StoredDecision[];
   states(uses: readonly ClientUse[]): Promise<HookState[]>;
 }
 
@@ -74,7 +74,7 @@ function hasHookTables(store: Store): boolean {
   return store.get("SELECT 1 FROM sqlite_master WHERE name = 'decision'") !== undefined;
 }
 
-export function storedDecisions(store: Store): Decision[] {
+export function storedDecisions(store: Store): StoredDecision[] {
   return hasHookTables(store) ? store.all('SELECT * FROM decision ORDER BY time, id') : [];
 }
 
@@ -88,6 +88,6 @@ export function standingText(standing: string): string {
 }
 
 /** What a report gives as the reason for a decision. */
-export function causeText({ rule, failure }: Pick<Decision, 'rule' | 'failure'>): string {
+export function causeText({ rule, failure }: Pick<StoredDecision, 'rule' | 'failure'>): string {
   return rule ?? `the hook failed (${failure ?? 'cause unknown'})`;
 }

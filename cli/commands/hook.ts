@@ -1,6 +1,6 @@
 import { type Command, Option } from 'commander';
-import type { Target } from '../../live/hook/entries.js';
-import type { Choices } from '../../live/hook/install.js';
+import type { InstallTarget } from '../../live/hook/entries.js';
+import type { InstallChoices } from '../../live/hook/install.js';
 import { CLIENT_NAMES, SCOPES } from '../../live/hook/setups.js';
 import { thisMachine } from '../../src/system/machine.js';
 import { AgentCertifyError } from '../../src/trace/errors.js';
@@ -9,7 +9,7 @@ import { printReport } from '../output.js';
 import { ownProgram } from '../own-program.js';
 import { printNotice } from '../terminal.js';
 
-interface TargetFlags extends Pick<Target, 'client' | 'scope' | 'into'> {
+interface TargetFlags extends Pick<InstallTarget, 'client' | 'scope' | 'into'> {
   platform?: NodeJS.Platform;
   print?: boolean;
 }
@@ -51,7 +51,7 @@ function installCommand(): Command {
     );
   for (const flag of ['enforce', 'fail-closed', 'policy', 'config', 'url'])
     install.option(`--no-${flag}`, `drop an earlier install's --${flag}`);
-  return install.action(async (flags: TargetFlags & Choices) => {
+  return install.action(async (flags: TargetFlags & InstallChoices) => {
     const { install, managedFiles } = await import('../../live/hook/install.js');
     if (flags.print)
       return void process.stdout.write(
@@ -82,15 +82,17 @@ function statusCommand(): Command {
     .option('--last <n>', 'list this many decisions for each client (default: 5)', positiveInteger)
     .withOutput()
     .withExamples('hook status', 'hook status --client codex --last 20 --format json')
-    .action(async ({ client, last = 5, ...flags }: Flags<{ client?: Target['client']; last?: number }>) => {
-      const { hookStatus } = await import('../../live/hook/status.js');
-      const { hookStatusReport } = await import('../../live/hook/status-report.js');
-      await printReport(
-        await hookStatus(thisMachine(), ownProgram(), { client, last }),
-        hookStatusReport,
-        flags,
-      );
-    });
+    .action(
+      async ({ client, last = 5, ...flags }: Flags<{ client?: InstallTarget['client']; last?: number }>) => {
+        const { hookStatus } = await import('../../live/hook/status.js');
+        const { hookStatusReport } = await import('../../live/hook/status-report.js');
+        await printReport(
+          await hookStatus(thisMachine(), ownProgram(), { client, last }),
+          hookStatusReport,
+          flags,
+        );
+      },
+    );
 }
 
 function withHookFlags(hook: CliCommand): CliCommand {
@@ -116,7 +118,7 @@ function subcommand(name: string, description: string): CliCommand {
     );
 }
 
-function targetOf({ client, scope, into, print, platform }: TargetFlags): Target {
+function targetOf({ client, scope, into, print, platform }: TargetFlags): InstallTarget {
   const isForOthers = into !== undefined || print;
   if (isForOthers && scope !== 'managed')
     throw new AgentCertifyError('usage', '--into and --print need --scope managed');

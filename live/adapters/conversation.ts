@@ -1,6 +1,11 @@
 import { asObject, parseJson } from '../../parsers/read/json.js';
 import { splitLines } from '../../parsers/read/lines.js';
-import { answersIn, type Dialect, emptyReply, type Reply } from '../../parsers/sources/messages/dialects.js';
+import {
+  type ApiDialect,
+  answersIn,
+  emptyReply,
+  type Reply,
+} from '../../parsers/sources/messages/dialects.js';
 import { isModels, messagesIn } from '../../parsers/sources/messages/shapes.js';
 import { isPersonsTurn, Turns, textIn } from '../../parsers/sources/messages/turns.js';
 import { definitionsIn } from '../../parsers/values/definitions.js';
@@ -59,7 +64,7 @@ export class Conversation {
   }
 
   /** Takes the body of a reply as it comes: one JSON value, or server-sent events. End it also when it breaks off. */
-  replies(dialect: Dialect, contentType: string): ReplyListener {
+  replies(dialect: ApiDialect, contentType: string): ReplyListener {
     const reply = emptyReply();
     const streamed = contentType.toLowerCase().includes('text/event-stream');
     const whole: string[] = [];

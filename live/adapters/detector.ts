@@ -1,6 +1,6 @@
 /** A caller's own detector. These types are the part of the monitor's steps that stays the same in every release. */
 
-import type { Alarm, Gauge, Detector as HealthDetector, HealthStep } from '../../src/health/detector.js';
+import type { Alarm, Gauge, HealthDetector, HealthStep } from '../../src/health/detector.js';
 import type { LinkKind, Outcome, Tokens } from '../../src/trace/events.js';
 
 interface Moment {

@@ -8,7 +8,7 @@ import { callThings, receiverOf, roleOf } from '../../policy/things.js';
 import type { RunView } from '../../src/graph/view.js';
 import type { CallEvent, Event } from '../../src/trace/events.js';
 import type { Asking } from './clients/client.js';
-import type { Guard } from './guard/guard.js';
+import type { SelfGuard } from './guard/guard.js';
 import { isSameCall, Ledger } from './ledger.js';
 import type { Bar, RunState } from './run-file.js';
 import type { PayloadWorkspaces, SavedWorkspaces } from './workspaces.js';
@@ -17,12 +17,12 @@ import type { PayloadWorkspaces, SavedWorkspaces } from './workspaces.js';
 const MOST_MARKS = 400_000;
 const MOST_BARS = 200;
 
-export interface Step {
+export interface PayloadStep {
   /** What the payload says, after the calls that left these workspaces. */
   read(
     saved: SavedWorkspaces | undefined,
     marks: boolean,
-  ): { events: Event[]; workspaces: PayloadWorkspaces; guard?: Guard };
+  ): { events: Event[]; workspaces: PayloadWorkspaces; guard?: SelfGuard };
   /** The payload comes before its call, and not after it. */
   isGate: boolean;
   /** The payload is about a call that another hook may have announced. */
@@ -51,7 +51,7 @@ export interface Verdict {
 }
 
 /** Takes a run one payload further. */
-export function advance(before: RunState, step: Step, policy: Policy, setting: Setting): Verdict {
+export function advance(before: RunState, step: PayloadStep, policy: Policy, setting: Setting): Verdict {
   const { events: said, workspaces, guard } = step.read(before.workspaces, followsValues(policy));
   const events = newEvents(before, said, step);
   const playing = (some: Event[], hasGap = false): Played =>
@@ -145,7 +145,7 @@ function barsOn(agent: string, barred: RunState['barred'], { rules }: Policy): V
 }
 
 /** A result comes with its call again. If that is news, it is too late to judge, and only carries influence. */
-function newEvents({ ledger }: RunState, events: Event[], { isGate, mayRepeat }: Step): Event[] {
+function newEvents({ ledger }: RunState, events: Event[], { isGate, mayRepeat }: PayloadStep): Event[] {
   if (isGate && !mayRepeat) return events;
   const isKnown = events.some(
     (event) => event.kind === 'call' && ledger.open.some((call) => isSameCall(call, event)),

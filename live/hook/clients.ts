@@ -2,13 +2,13 @@ import { asObject, type JsonObject } from '../../parsers/read/json.js';
 import { senderOf } from '../../parsers/sources/hook-senders.js';
 import type { Event } from '../../src/trace/events.js';
 import { claudeCode } from './clients/claude-code.js';
-import type { Client, Reading } from './clients/client.js';
+import type { HookClient, Reading } from './clients/client.js';
 import { codex } from './clients/codex.js';
 import { cursor } from './clients/cursor.js';
 import { geminiCli } from './clients/gemini-cli.js';
 import type { ClientName } from './setups.js';
 
-const CLIENTS: Record<ClientName, Client> = {
+const CLIENTS: Record<ClientName, HookClient> = {
   'claude-code': claudeCode,
   codex,
   'gemini-cli': geminiCli,
@@ -18,13 +18,13 @@ const CLIENTS: Record<ClientName, Client> = {
 const DEEPEST = 64;
 
 /** Cursor also runs the hooks in Claude Code's settings, so the payload decides. `named` only settles what it leaves open. */
-export function clientOf(payload: JsonObject, named?: string): Client | null {
+export function clientOf(payload: JsonObject, named?: string): HookClient | null {
   const sender = senderOf(payload);
   return sender && CLIENTS[sender === 'claude-code' && named === 'codex' ? named : sender];
 }
 
 /** A model chooses the arguments, and must not get a call past the hook by nesting them until it fails. */
-export function eventsOf(client: Client, payload: JsonObject, reading: Reading): Event[] {
+export function eventsOf(client: HookClient, payload: JsonObject, reading: Reading): Event[] {
   try {
     return client.events(payload, reading);
   } catch (error) {

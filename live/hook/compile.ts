@@ -10,18 +10,18 @@ import type { Machine } from '../../src/system/machine.js';
 import type { Project } from '../../src/system/project.js';
 import { reasonOf } from '../../src/trace/errors.js';
 import type { HookFlags } from './flags.js';
-import type { Limits } from './wrap-up.js';
+import type { RunLimits } from './wrap-up.js';
 
-export interface Rules {
+export interface CompiledRules {
   /** The organisation's, the user's and the project's. Null when there is none. */
   policy: Policy | null;
   parents?: FoundPolicy['parents'];
   tools: ToolSettings;
-  limits: Limits;
+  limits: RunLimits;
 }
 
 /** With `flags` of null, none of the project's files is read. */
-export type Compile = (machine: Machine, project: Project, flags: HookFlags | null) => Promise<Rules>;
+export type Compile = (machine: Machine, project: Project, flags: HookFlags | null) => Promise<CompiledRules>;
 
 export const compile: Compile = async (machine, project, flags) => {
   const { config, refusals } = flags
@@ -39,7 +39,7 @@ export const compile: Compile = async (machine, project, flags) => {
 };
 
 /** A mistake in the thresholds must not switch the policy off. */
-function limitsOf({ health = {}, prices }: Config): Limits {
+function limitsOf({ health = {}, prices }: Config): RunLimits {
   try {
     const { budget, deadline } = resolveThresholds(health);
     const { tokens, cost } = budget.enabled ? budget : { tokens: null, cost: null };

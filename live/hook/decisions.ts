@@ -6,17 +6,17 @@ import type { Machine } from '../../src/system/machine.js';
 import { readLog } from '../../src/system/state-file.js';
 import { digest } from '../../src/trace/digest.js';
 import { cleanName } from '../../src/trace/names.js';
-import { DECISIONS, type Decision } from '../../store/hooks.js';
+import { HOOK_DECISIONS, type StoredDecision } from '../../store/hooks.js';
 import { logPath } from './run-file.js';
 
 /** Oldest first. A line that is cut short is still being written, or was when the disk filled. */
-export function readDecisions(machine: Machine): Decision[] {
+export function readDecisions(machine: Machine): StoredDecision[] {
   const repeats = new Map<string, number>();
   return readLog(logPath(machine)).flatMap((line) => {
     const entry = asObject(parseJson(line));
     const [time, decision] = [
       Date.parse(asString(entry.time) ?? ''),
-      DECISIONS.find((each) => each === entry.decision),
+      HOOK_DECISIONS.find((each) => each === entry.decision),
     ];
     if (!(time >= 0) || !decision) return [];
     // Parallel calls can break one rule in one millisecond.

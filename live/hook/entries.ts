@@ -12,7 +12,7 @@ import { type HookFlags, parseFlags } from './flags.js';
 import { commandsOf, refusal, type Settings } from './settings.js';
 import { type ClientName, type Scope, SETUPS, settingsPath } from './setups.js';
 
-export interface Target {
+export interface InstallTarget {
   machine: Machine;
   client: ClientName;
   scope: Scope;
@@ -22,7 +22,7 @@ export interface Target {
   into?: string;
 }
 
-export interface Entry {
+export interface HookEntry {
   /** As the settings have it. */
   command: string;
   /** Relative paths in them start at the project's root. */
@@ -35,19 +35,19 @@ export interface Entry {
 
 const BYTE_ORDER_MARK = '\ufeff';
 
-export function pathOf(target: Target): string {
+export function pathOf(target: InstallTarget): string {
   const { machine, client, scope } = target;
   return staged(target, settingsPath(machine, findProject(machine.cwd).root, client, scope));
 }
 
-export function staged({ machine, into }: Target, path: string): string {
+export function staged({ machine, into }: InstallTarget, path: string): string {
   return into === undefined
     ? path
     : join(resolve(machine.cwd, into), path.replace(/^[A-Z]:/, '').replaceAll('\\', '/'));
 }
 
 /** Our entry for the event before each call, or null. Throws for a file that cannot be read as settings. */
-export function entryIn(target: Target): Entry | null {
+export function entryIn(target: InstallTarget): HookEntry | null {
   const commands = commandsOf(settingsOf(target), SETUPS[target.client].events[0], recogniser(target));
   const lines = commands.map(wordsAroundHook);
   const { flags, mistake } = parseFlags(lines.flatMap(({ after }) => after));
@@ -70,13 +70,13 @@ function wordsAroundHook(line: string): { before: string[]; after: string[] } {
   return { before: words.slice(0, at), after: words.slice(at + 1) };
 }
 
-export function recogniser({ program }: Target): (command: unknown) => boolean {
+export function recogniser({ program }: InstallTarget): (command: unknown) => boolean {
   const anywhere = /(^|[\s/\\'"])agent-certify(@[\w.-]+|[/\\]dist[/\\](bin\.cjs|cli\.js))?['"]? hook( |$)/;
   return (command) =>
     typeof command === 'string' && (anywhere.test(command) || command.includes(`${shellWord(program)} hook`));
 }
 
-export function settingsOf(target: Target): Settings & { mark: string } {
+export function settingsOf(target: InstallTarget): Settings & { mark: string } {
   const path = pathOf(target);
   const whole = readStateFile(path) ?? '';
   const mark = whole.startsWith(BYTE_ORDER_MARK) ? BYTE_ORDER_MARK : '';

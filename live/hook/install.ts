@@ -6,7 +6,7 @@ import { findProject, policyPath } from '../../src/system/project.js';
 import { AgentCertifyError } from '../../src/trace/errors.js';
 import { shellWord } from '../../src/trace/wording.js';
 import { compile } from './compile.js';
-import { entryIn, pathOf, recogniser, settingsOf, type Target } from './entries.js';
+import { entryIn, type InstallTarget, pathOf, recogniser, settingsOf } from './entries.js';
 import { type HookFlags, isGuard, wordsOf } from './flags.js';
 import { endpointOf } from './forward.js';
 import { organisationPolicy, writePolicy } from './managed.js';
@@ -17,15 +17,20 @@ import { SETUPS } from './setups.js';
 import { hasSkillEvent, reachNotices, refuseIfIgnored, SKILL_EVENT } from './takes-effect.js';
 
 /** `false` takes back what an earlier install chose. What is left out stays. */
-export type Choices = { [Name in keyof HookFlags]: HookFlags[Name] | false } & { skillCommands?: boolean };
+export type InstallChoices = { [Name in keyof HookFlags]: HookFlags[Name] | false } & {
+  skillCommands?: boolean;
+};
 
-export interface Change {
+export interface SettingsEdit {
   file: string;
   changed: boolean;
 }
 
 /** A policy with a mistake in it is refused now, and not at the agent's first call. */
-export async function install(target: Target, choices: Choices): Promise<Change & { notices: string[] }> {
+export async function install(
+  target: InstallTarget,
+  choices: InstallChoices,
+): Promise<SettingsEdit & { notices: string[] }> {
   const { machine, client, scope } = target;
   const project = findProject(machine.cwd);
   const flags = chosenFlags(target, choices, entryIn(target)?.flags ?? {});
@@ -56,7 +61,10 @@ export async function install(target: Target, choices: Choices): Promise<Change 
 }
 
 /** The organisation's files by their paths, for a device manager. Nothing of this machine's goes into them. */
-export async function managedFiles(target: Target, choices: Choices): Promise<Record<string, string>> {
+export async function managedFiles(
+  target: InstallTarget,
+  choices: InstallChoices,
+): Promise<Record<string, string>> {
   const flags = chosenFlags(target, choices, {});
   const empty = { file: pathOf(target), text: '{}\n' };
   const { path, text } = await organisationPolicy(target, choices.policy, false);
@@ -67,7 +75,7 @@ export async function managedFiles(target: Target, choices: Choices): Promise<Re
   };
 }
 
-function withHook(target: Target, flags: HookFlags, events: string[], settings: Settings): Settings {
+function withHook(target: InstallTarget, flags: HookFlags, events: string[], settings: Settings): Settings {
   const needsVersion = target.client === 'cursor' && !('version' in readSettings(settings));
   const entries = new Map(events.map((event) => [event, entryFor(target, flags, event)]));
   const edited = setHooks(
@@ -82,8 +90,8 @@ function withHook(target: Target, flags: HookFlags, events: string[], settings: 
 
 /** The earlier install's flags under the new choices, with absolute paths. */
 function chosenFlags(
-  { machine: { cwd }, client, scope }: Target,
-  choices: Choices,
+  { machine: { cwd }, client, scope }: InstallTarget,
+  choices: InstallChoices,
   earlier: HookFlags,
 ): HookFlags {
   const path = (name: 'policy' | 'config'): string | undefined => {
@@ -108,9 +116,9 @@ function chosenFlags(
 }
 
 function eventsFor(
-  target: Target,
+  target: InstallTarget,
   flags: HookFlags,
-  { skillCommands }: Choices,
+  { skillCommands }: InstallChoices,
   settings: Settings,
 ): string[] {
   const has = (event: string): boolean => commandsOf(settings, event, recogniser(target)).length > 0;
@@ -125,7 +133,7 @@ function eventsFor(
 }
 
 /** The entry before a call also stops it when the hook cannot start or crashes, where the client has a way to. */
-function entryFor(target: Target, flags: HookFlags, event: string): object {
+function entryFor(target: InstallTarget, flags: HookFlags, event: string): object {
   const { client, machine } = target;
   const command = commandLine(target, flags);
   if (client === 'cursor') return { command };
@@ -138,7 +146,7 @@ function entryFor(target: Target, flags: HookFlags, event: string): object {
   return { hooks: [{ type: 'command', command: command + orBlock }] };
 }
 
-export function uninstall(target: Target): Promise<Change> {
+export function uninstall(target: InstallTarget): Promise<SettingsEdit> {
   return changeSettings(target, (settings) => {
     const without = setHooks(settings, new Map(), recogniser(target));
     const wasEmptied = without !== settings && Object.keys(hooksIn(without)).length === 0;
@@ -147,7 +155,7 @@ export function uninstall(target: Target): Promise<Change> {
 }
 
 /** A file that is shared cannot name this machine's paths. Any other must not depend on the client's PATH. */
-function commandLine({ machine, scope, program, into }: Target, flags: HookFlags): string {
+function commandLine({ machine, scope, program, into }: InstallTarget, flags: HookFlags): string {
   if (scope !== 'project' && into === undefined)
     return [process.execPath, program, 'hook', ...wordsOf(flags)].map(shellWord).join(' ');
   const { root } = findProject(machine.cwd);
@@ -157,7 +165,10 @@ function commandLine({ machine, scope, program, into }: Target, flags: HookFlags
   return ['agent-certify', 'hook', ...wordsOf({ ...flags, policy, config })].map(shellWord).join(' ');
 }
 
-async function changeSettings(target: Target, change: (settings: Settings) => Settings): Promise<Change> {
+async function changeSettings(
+  target: InstallTarget,
+  change: (settings: Settings) => Settings,
+): Promise<SettingsEdit> {
   const { file, text } = settingsOf(target);
   if (change({ file, text }).text === text) return { file, changed: false };
   // A user's own settings are often a link into a repository of dotfiles.

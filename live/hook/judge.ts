@@ -8,15 +8,15 @@ import { quickDigest } from '../../src/trace/digest.js';
 import { AgentCertifyError, reasonOf } from '../../src/trace/errors.js';
 import { cleanName } from '../../src/trace/names.js';
 import type { Sought } from '../../src/trace/patterns.js';
-import { advance, leavesGap, needsHistory, needsRoles, type Step, type Verdict } from './advance.js';
-import type { Answer, Client } from './clients/client.js';
+import { advance, leavesGap, needsHistory, needsRoles, type PayloadStep, type Verdict } from './advance.js';
+import type { HookAnswer, HookClient } from './clients/client.js';
 import { eventsOf } from './clients.js';
-import type { Rules } from './compile.js';
+import type { CompiledRules } from './compile.js';
 import { asEventOf, findSpawn, isAboutTopAgent } from './cursor-agents.js';
 import { isGuard, wordsOf } from './flags.js';
-import { Guard } from './guard/guard.js';
+import { SelfGuard } from './guard/guard.js';
 import { noteRun } from './last-run.js';
-import { loadRules, projectOf, type Surroundings, unenforcedNotice } from './rules.js';
+import { type HookContext, loadRules, projectOf, unenforcedNotice } from './rules.js';
 import {
   gapFile,
   hasGap,
@@ -41,22 +41,18 @@ const GUARD = 'self_guard';
 
 /** Holds one payload against the policy, with its run's earlier payloads in mind. */
 export async function judge(
-  surroundings: Surroundings,
-  client: Client,
+  context: HookContext,
+  client: HookClient,
   payload: JsonObject,
-): Promise<Answer & { route: string | null }> {
-  const { machine, flags } = surroundings;
+): Promise<HookAnswer & { route: string | null }> {
+  const { machine, flags } = context;
   const project = projectOf(machine, client.folder(payload, machine));
   noteRun(machine, { client: client.name, project: project.root, flags: wordsOf(flags).join(' ') });
-  const { rules, files, fault } = await loadRules(surroundings, project);
+  const { rules, files, fault } = await loadRules(context, project);
   if (!rules.policy && flags.failClosed) throw fault ?? new AgentCertifyError('empty', NO_POLICY);
   const policy = rules.policy ?? { rules: [] };
   const sought = soughtBy(policy, { machine, project });
-  const {
-    run,
-    step,
-    failure: unplaced,
-  } = await place(surroundings, project, client, payload, { files, sought });
+  const { run, step, failure: unplaced } = await place(context, project, client, payload, { files, sought });
   // The user may approve a call while the policy is broken, and what it brings in still counts afterwards.
   if (fault && !policy.rules.some(({ owner }) => owner)) step.enforce = false;
   const setting = await settingOf(client, project, run, rules);
@@ -67,7 +63,7 @@ export async function judge(
   };
   const { verdict, notice, failure = unplaced } = await record({ file, parentFile }, step, rules, setting);
   if (fault && !(verdict.decision === 'denied' && verdict.blocking.length > 0)) throw fault;
-  logViolations(surroundings, setting, verdict);
+  logViolations(context, setting, verdict);
   const reason = reasonFor(verdict);
   if (verdict.decision === null || (verdict.decision === 'asked' && flags.failClosed)) {
     if (failure && rules.policy && !flags.enforce) throw failure;
@@ -99,8 +95,8 @@ function routeOf({ rules }: Policy, { events, violations, decision }: Verdict): 
 /** Takes the run's state one step further. Where it cannot be kept, what can still be read of it serves. */
 async function record(
   { file, parentFile }: { file: RunFile; parentFile(): Promise<RunFile | null> },
-  step: Step,
-  rules: Rules,
+  step: PayloadStep,
+  rules: CompiledRules,
   setting: Setting,
 ): Promise<{ verdict: Verdict; notice?: string; failure?: unknown }> {
   const policy: Policy = rules.policy ?? { rules: [] };
@@ -140,12 +136,12 @@ function undecidedError({ undecided }: Verdict, file: RunFile, failure: unknown)
 
 /** The run that a payload belongs to, and what it adds. After a `failure`, it is taken for a top agent's. */
 async function place(
-  { machine, flags, code }: Surroundings,
+  { machine, flags, code }: HookContext,
   project: Project,
-  client: Client,
+  client: HookClient,
   payload: JsonObject,
   { files, sought }: { files: string[]; sought: Sought | undefined },
-): Promise<{ run: string; step: Step; failure: unknown }> {
+): Promise<{ run: string; step: PayloadStep; failure: unknown }> {
   const session = client.session(payload) ?? project.root;
   let failure: unknown;
   const spawn =
@@ -157,18 +153,18 @@ async function place(
       : null;
   const isGate = client.gates.includes(payload.hook_event_name);
   if (isGate && !namesCall(payload)) throw new AgentCertifyError('unreadable', 'the payload names no tool');
-  const step: Step = {
+  const step: PayloadStep = {
     read(saved, marks) {
       const start = client.name === 'codex' ? client.folder(payload, machine) : null;
       const workspaces = new PayloadWorkspaces(saved, client, payload, start);
-      const premises = { machine, client: client.name, root: project.root, files, code };
-      const guard = isGate && flags.enforce ? new Guard(premises) : undefined;
+      const context = { machine, client: client.name, root: project.root, files, code };
+      const guard = isGate && flags.enforce ? new SelfGuard(context) : undefined;
       const events = eventsOf(client, payload, {
         client: client.name,
         workspaces,
         marks,
         sought,
-        onlooker: guard,
+        observer: guard,
       });
       return { events: events.map((event) => (spawn ? asEventOf(spawn, event) : event)), workspaces, guard };
     },
@@ -187,10 +183,10 @@ function namesCall({ hook_event_name: event, tool_name, command, file_path }: Js
 }
 
 async function settingOf(
-  { name, tools }: Client,
+  { name, tools }: HookClient,
   { root }: Project,
   id: string,
-  rules: Rules,
+  rules: CompiledRules,
 ): Promise<Setting> {
   const unknown = { permissionMode: null, unprompted: false };
   return {
@@ -201,7 +197,7 @@ async function settingOf(
 }
 
 /** What is not enforced is said once in a run, and again when it changes. */
-function takeNotice(state: RunState, { policy }: Rules, { run }: Setting): string | undefined {
+function takeNotice(state: RunState, { policy }: CompiledRules, { run }: Setting): string | undefined {
   const notice = policy
     ? unenforcedNotice(policy, run.client)
     : `${NO_POLICY}, so the hook enforces nothing but its own guard.`;
@@ -210,7 +206,7 @@ function takeNotice(state: RunState, { policy }: Rules, { run }: Setting): strin
   return notice ?? undefined;
 }
 
-function logViolations({ machine }: Surroundings, { run }: Setting, verdict: Verdict): void {
+function logViolations({ machine }: HookContext, { run }: Setting, verdict: Verdict): void {
   const { violations, objection } = verdict;
   const decision = verdict.decision ?? 'observed';
   const { client, project } = run;

@@ -174,7 +174,7 @@ function without(gone: ReadonlySet<string>, saved: SavedEvaluation): SavedEvalua
     view: { ...view, instances: view.instances.filter(({ id }) => !gone.has(id)) },
     influence: {
       ...influence,
-      minds: influence.minds.filter(stays),
+      contexts: influence.contexts.filter(stays),
       arrivals: influence.arrivals.filter(stays),
       children: influence.children.filter(([, ids]) => !ids.every((id) => gone.has(id))),
     },

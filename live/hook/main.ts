@@ -6,13 +6,13 @@ import { type Machine, thisMachine } from '../../src/system/machine.js';
 import { readStandardInput, writeLine } from '../../src/system/stdio.js';
 import { AgentCertifyError, reasonOf } from '../../src/trace/errors.js';
 import { cleanName, printable } from '../../src/trace/names.js';
-import type { Answer, Client } from './clients/client.js';
+import type { HookAnswer, HookClient } from './clients/client.js';
 import { clientOf } from './clients.js';
 import type { Compile } from './compile.js';
 import { isGuard, parseFlags } from './flags.js';
 import { forward } from './forward.js';
 import { judge } from './judge.js';
-import { projectOf, type Surroundings } from './rules.js';
+import { type HookContext, projectOf } from './rules.js';
 import { log } from './run-file.js';
 
 function unknownPayload({ hook_event_name: event }: JsonObject): AgentCertifyError {
@@ -37,7 +37,7 @@ export async function main(
 ): Promise<string | null> {
   const { flags, mistake } = parseFlags(args);
   const compile: Compile = async (...given) => (await slow()).compile(...given);
-  const surroundings = { machine: thisMachine(), flags, build, compile, code: dirname(__filename) };
+  const context = { machine: thisMachine(), flags, build, compile, code: dirname(__filename) };
   let text = '';
   let payload: JsonObject = {};
   let route: string | null = null;
@@ -46,15 +46,15 @@ export async function main(
     payload = asObject(parseJson(text));
     const client = clientOf(payload, flags.client);
     if (mistake || !client) throw mistake ?? unknownPayload(payload);
-    const judgement = await judge(surroundings, client, payload);
+    const judgement = await judge(context, client, payload);
     route = judgement.route;
     reply(client, payload, judgement);
   } catch (error) {
-    fail(surroundings, payload, error);
+    fail(context, payload, error);
   }
   const client = clientOf(payload, flags.client);
   if (flags.url && client?.name === 'claude-code') {
-    const failure = await forward(flags.url, text, surroundings.machine.env.AGENT_CERTIFY_TOKEN);
+    const failure = await forward(flags.url, text, context.machine.env.AGENT_CERTIFY_TOKEN);
     if (failure) say(`the payload was not forwarded: ${failure}`);
   }
   return route && [client?.name, client?.gates.includes(payload.hook_event_name), route].join(' ');
@@ -68,7 +68,7 @@ function say(notice: string): void {
   }
 }
 
-function reply(client: Client, payload: JsonObject, { notice, ...answer }: Answer): void {
+function reply(client: HookClient, payload: JsonObject, { notice, ...answer }: HookAnswer): void {
   if (notice) say(notice);
   const body = client.reply(
     { ...answer, notice: notice && `agent-certify: ${notice}` },
@@ -79,7 +79,7 @@ function reply(client: Client, payload: JsonObject, { notice, ...answer }: Answe
 
 const OUTCOMES = { denied: 'is denied', asked: 'needs your approval', unchecked: 'was not checked' };
 
-function fail({ machine, flags }: Surroundings, payload: JsonObject, error: unknown): void {
+function fail({ machine, flags }: HookContext, payload: JsonObject, error: unknown): void {
   const client = clientOf(payload, flags.client);
   // An error from outside the bundle is no instance of the class inside it.
   const { code = 'bug', hint } = asObject(error);
@@ -99,7 +99,7 @@ function fail({ machine, flags }: Surroundings, payload: JsonObject, error: unkn
   else if (!client && code === 'usage') process.exitCode = 1;
 }
 
-function projectIfKnown(machine: Machine, client: Client, payload: JsonObject): string | null {
+function projectIfKnown(machine: Machine, client: HookClient, payload: JsonObject): string | null {
   try {
     return projectOf(machine, client.folder(payload, machine)).root;
   } catch {

@@ -7,7 +7,7 @@ import { writeAtomically } from '../../src/system/atomic.js';
 import { readText } from '../../src/system/files.js';
 import { organisationPolicyPath } from '../../src/system/project.js';
 import { readStateFile } from '../../src/system/state-file.js';
-import { staged, type Target } from './entries.js';
+import { type InstallTarget, staged } from './entries.js';
 
 interface OrganisationPolicy {
   path: string;
@@ -19,7 +19,7 @@ const FIRST_POLICY = 'version: 1\nextends: recommended\n';
 
 /** The named file's, else the one that is there if it `keeps` that, else a first one. */
 export async function organisationPolicy(
-  target: Target,
+  target: InstallTarget,
   named: string | false | undefined,
   keeps = true,
 ): Promise<OrganisationPolicy> {

@@ -8,19 +8,19 @@ import { whyIgnored } from '../../parsers/sources/claude-code/settings-check.js'
 import { isInside } from '../../src/system/machine.js';
 import { findProject } from '../../src/system/project.js';
 import { readStateFile } from '../../src/system/state-file.js';
-import type { Standing } from '../../store/hooks.js';
-import { type Entry, pathOf, settingsOf, type Target } from './entries.js';
+import type { HookStanding } from '../../store/hooks.js';
+import { type HookEntry, type InstallTarget, pathOf, settingsOf } from './entries.js';
 import { hooksIn, readSettings } from './settings.js';
 import { type ClientName, type Scope, SETUPS } from './setups.js';
 import { orEmpty, switchIn } from './takes-effect.js';
 
 export interface Obstacle {
-  standing: Standing;
+  standing: HookStanding;
   /** For the person at this machine. It names files, so it is not stored. */
   reason: string;
 }
 
-export interface Installed extends Target, Entry {
+export interface Installed extends InstallTarget, HookEntry {
   /** False asks about the machine as a whole, and not about its working directory. */
   isInProject: boolean;
   /** Since its settings last changed. */
@@ -35,7 +35,7 @@ const PRECEDENCE: Scope[] = ['managed', 'local', 'project', 'user'];
 const isProjects = (scope: Scope): boolean => scope === 'local' || scope === 'project';
 const notLoaded = (reason: string): Obstacle => ({ standing: 'not_loaded', reason });
 const switchedOff = (reason: string): Obstacle => ({ standing: 'switched_off', reason });
-const settingsAt = (target: Target, scope: Scope): JsonObject =>
+const settingsAt = (target: InstallTarget, scope: Scope): JsonObject =>
   orEmpty(() => readSettings(settingsOf({ ...target, scope })));
 
 /** Started in a subfolder, Gemini CLI reads none of the project's settings, and Claude Code only the local ones. */

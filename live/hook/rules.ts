@@ -17,11 +17,11 @@ import {
 import { ifShaped, readStateFile, type StateFormat, stateFile } from '../../src/system/state-file.js';
 import { quickDigest } from '../../src/trace/digest.js';
 import { AgentCertifyError, reasonOf } from '../../src/trace/errors.js';
-import type { Compile, Rules } from './compile.js';
+import type { Compile, CompiledRules } from './compile.js';
 import { type HookFlags, isGuard } from './flags.js';
 import { hookFolder } from './run-file.js';
 
-export interface Surroundings {
+export interface HookContext {
   machine: Machine;
   flags: HookFlags;
   /** Names this build of the hook. */
@@ -36,7 +36,7 @@ interface CachedRules {
   subject: string;
   /** The contents of the files. */
   key: string;
-  rules: Rules;
+  rules: CompiledRules;
 }
 
 const CACHE_FORMAT: StateFormat<CachedRules> = {
@@ -61,11 +61,11 @@ export function projectOf(machine: Machine, folder: string | null): Project {
 
 /** With a `fault` in the files, the project's rules are the last ones that loaded, and only keep a run's record. */
 export async function loadRules(
-  surroundings: Surroundings,
+  context: HookContext,
   project: Project,
-): Promise<{ rules: Rules; files: string[]; fault?: unknown }> {
-  const { machine, build, compile } = surroundings;
-  const flags = withPathsFound(surroundings, project);
+): Promise<{ rules: CompiledRules; files: string[]; fault?: unknown }> {
+  const { machine, build, compile } = context;
+  const flags = withPathsFound(context, project);
   const config = flags.config ?? (machine.env.AGENT_CERTIFY_CONFIG || projectFile(project, 'config.yaml'));
   const configs = [resolve(machine.cwd, config), join(userFolder(machine, 'config'), 'config.yaml')];
   const subject = [build, flags.policy ?? project.root, ...configs].join('\0');
@@ -107,7 +107,7 @@ function isUnchanged([path, text]: [string, string]): boolean {
 }
 
 /** A shared settings file names files from the project's root, and the hook runs wherever the agent has gone. */
-function withPathsFound({ machine, flags }: Surroundings, { root }: Project): HookFlags {
+function withPathsFound({ machine, flags }: HookContext, { root }: Project): HookFlags {
   const find = (path: string | undefined): string | undefined =>
     path &&
     [machine.env.CLAUDE_PROJECT_DIR && root, machine.cwd, root]

@@ -42,7 +42,7 @@ export type RunFile = StateFile<RunState>;
 
 const RUN_FORMAT: StateFormat<RunState> = {
   name: 'hook/runs/*.json',
-  version: 2,
+  version: 3,
   check: ifShaped(({ ledger }) => isObject(ledger)),
   prunes: true,
 };

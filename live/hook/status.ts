@@ -10,16 +10,16 @@ import { reasonOf } from '../../src/trace/errors.js';
 import { groupBy } from '../../src/trace/group-by.js';
 import {
   type ClientUse,
-  type Decision,
   type HookMode,
   type HookSource,
+  type HookStanding,
   type HookState,
   STANDINGS,
-  type Standing,
+  type StoredDecision,
 } from '../../store/hooks.js';
 import { compile } from './compile.js';
 import { readDecisions } from './decisions.js';
-import { type Entry, entryIn, pathOf, recogniser, settingsOf, type Target } from './entries.js';
+import { entryIn, type HookEntry, type InstallTarget, pathOf, recogniser, settingsOf } from './entries.js';
 import { type HookFlags, wordsOf } from './flags.js';
 import { lastRuns } from './last-run.js';
 import { type Obstacle, obstacleTo } from './obstacles.js';
@@ -30,7 +30,7 @@ import { CLIENT_NAMES, type ClientName, SCOPES, type Scope, SETUPS } from './set
 export interface EntryStatus {
   scope: Scope;
   file: string;
-  standing: Standing;
+  standing: HookStanding;
   /** Why it does not run or has no rules. */
   problem: string | null;
   /** Null, like the policy, where the file cannot be read. */
@@ -43,11 +43,11 @@ export interface EntryStatus {
 export interface ClientStatus {
   client: ClientName;
   /** That of its best entry. */
-  standing: Standing;
+  standing: HookStanding;
   /** Best first. */
   entries: EntryStatus[];
   /** In this project, newest first. */
-  decisions: Decision[];
+  decisions: StoredDecision[];
 }
 
 export interface HookStatus {
@@ -57,7 +57,7 @@ export interface HookStatus {
 }
 
 /** What one look at this machine has found so far. */
-interface Survey extends Pick<Target, 'machine' | 'program'> {
+interface Survey extends Pick<InstallTarget, 'machine' | 'program'> {
   ran: ReturnType<typeof lastRuns>;
 }
 
@@ -164,7 +164,7 @@ async function entriesOf(
   const env = { ...survey.machine.env, CLAUDE_PROJECT_DIR: undefined };
   const machine = { ...survey.machine, env, cwd: folder ?? survey.machine.home };
   const targets = (folder === null ? (['user', 'managed'] as const) : SCOPES).map(
-    (scope): Target => ({ machine, client, scope, program: survey.program }),
+    (scope): InstallTarget => ({ machine, client, scope, program: survey.program }),
   );
   const entries: EntryStatus[] = [];
   // Two scopes can share a file, and the home folder can be a project. The wider scope names it.
@@ -189,7 +189,7 @@ async function entriesOf(
 }
 
 /** For a file that cannot be read as settings. */
-function mayHoldEntry(target: Target): boolean {
+function mayHoldEntry(target: InstallTarget): boolean {
   try {
     return (readStateFile(pathOf(target)) ?? '').split('"').some(recogniser(target));
   } catch {
@@ -199,8 +199,8 @@ function mayHoldEntry(target: Target): boolean {
 
 async function statusOf(
   { ran }: Survey,
-  target: Target,
-  entry: Entry,
+  target: InstallTarget,
+  entry: HookEntry,
   isInProject: boolean,
   started: number | null,
 ): Promise<EntryStatus> {
@@ -244,8 +244,8 @@ async function policyOf(
   flags: HookFlags,
 ): Promise<{ policy: EntryStatus['policy']; fault: Obstacle | null }> {
   try {
-    const surroundings = { machine, flags, build: `status ${CODE_VERSION}`, compile };
-    const { rules, files, fault } = await loadRules(surroundings, findProject(machine.cwd));
+    const context = { machine, flags, build: `status ${CODE_VERSION}`, compile };
+    const { rules, files, fault } = await loadRules(context, findProject(machine.cwd));
     if (fault) throw fault;
     if (!rules.policy)
       return {

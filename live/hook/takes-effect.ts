@@ -9,7 +9,7 @@ import { whyNotJson } from '../../src/schema/flaws.js';
 import { displayPath, type Machine } from '../../src/system/machine.js';
 import { readStateFile } from '../../src/system/state-file.js';
 import { AgentCertifyError } from '../../src/trace/errors.js';
-import { pathOf, settingsOf, type Target } from './entries.js';
+import { type InstallTarget, pathOf, settingsOf } from './entries.js';
 import { readSettings, refusal, type Settings } from './settings.js';
 import { SETUPS } from './setups.js';
 
@@ -18,7 +18,7 @@ export const SKILL_EVENT = 'PreSkillShellCommand';
 const SKILL_EVENT_SINCE = '2.1.332';
 
 /** A shared file is also read by versions that are not on this machine. */
-export function hasSkillEvent({ machine, scope }: Target): boolean {
+export function hasSkillEvent({ machine, scope }: InstallTarget): boolean {
   const version = scope === 'local' || scope === 'user' ? claudeVersion(machine) : null;
   return version !== null && version.localeCompare(SKILL_EVENT_SINCE, 'en', { numeric: true }) >= 0;
 }
@@ -41,7 +41,7 @@ function claudeVersion({ env }: Machine): string | null {
   );
 }
 
-export function refuseIfIgnored(target: Target, settings: Settings): void {
+export function refuseIfIgnored(target: InstallTarget, settings: Settings): void {
   const { client, scope: own } = target;
   const reason = client === 'claude-code' ? whyIgnored(settings.text) : null;
   if (reason) throw refusal(settings.file, `: ${reason}`);
@@ -62,7 +62,7 @@ export function refuseIfIgnored(target: Target, settings: Settings): void {
 }
 
 /** The setting that turns all hooks off. `isOff` is null where the file does not say. */
-export function switchIn(target: Target): { file: string; key: string; isOff: boolean | null } {
+export function switchIn(target: InstallTarget): { file: string; key: string; isOff: boolean | null } {
   const is = (value: unknown, off: boolean): boolean | null =>
     typeof value === 'boolean' ? value === off : null;
   if (target.client === 'codex') {
@@ -95,7 +95,7 @@ export function orEmpty(read: () => JsonObject): JsonObject {
 }
 
 /** Where the hook does not reach as it is installed, each with the remedy. */
-export function reachNotices({ client, scope }: Target, events: readonly string[]): string[] {
+export function reachNotices({ client, scope }: InstallTarget, events: readonly string[]): string[] {
   const { title } = SETUPS[client];
   const isInProject = scope === 'local' || scope === 'project';
   const notices = [

@@ -4,7 +4,7 @@ import type { JsonObject } from '../../parsers/read/json.js';
 import { createWorkspace, movedTo, type Workspace } from '../../parsers/shell/workspace.js';
 import type { WorkspaceKeeper } from '../../parsers/writer/workspaces.js';
 import type { Event } from '../../src/trace/events.js';
-import type { Client } from './clients/client.js';
+import type { HookClient } from './clients/client.js';
 import { restoreWorkspace, type SavedWorkspace, saveWorkspace } from './saved-workspace.js';
 
 interface Followed {
@@ -27,7 +27,7 @@ const MOST_AGENTS = 8;
 export class PayloadWorkspaces implements WorkspaceKeeper {
   readonly #agents: Followed[];
   readonly #agent: string;
-  readonly #client: Client;
+  readonly #client: HookClient;
   readonly #payload: JsonObject;
   #project: string | null;
   #start: Workspace | undefined;
@@ -35,7 +35,7 @@ export class PayloadWorkspaces implements WorkspaceKeeper {
 
   constructor(
     saved: SavedWorkspaces | undefined,
-    client: Client,
+    client: HookClient,
     payload: JsonObject,
     project: string | null = null,
   ) {

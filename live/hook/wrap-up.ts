@@ -19,10 +19,10 @@ import type { Machine } from '../../src/system/machine.js';
 import { ifShaped, type StateFormat, stateFile } from '../../src/system/state-file.js';
 import { quickDigest } from '../../src/trace/digest.js';
 import { reasonOf } from '../../src/trace/errors.js';
-import type { Answer, Client } from './clients/client.js';
+import type { HookAnswer, HookClient } from './clients/client.js';
 
 /** From `health.detectors.budget` and `.deadline`. */
-export interface Limits {
+export interface RunLimits {
   tokens: number | null;
   cost: number | null;
   seconds: number | null;
@@ -53,10 +53,10 @@ const unchecked = (cause: string): string => `the run's budget and deadline are 
 /** Never rejects, so that a fault here cannot cost the hook a denial. */
 export function wrapUpAnswer(
   machine: Machine,
-  client: Client,
+  client: HookClient,
   payload: JsonObject,
-  limits: Limits,
-): Promise<Pick<Answer, 'context'> & { failure?: string }> {
+  limits: RunLimits,
+): Promise<Pick<HookAnswer, 'context'> & { failure?: string }> {
   const event = String(payload.hook_event_name);
   let failure = limits.mistake && event === 'UserPromptSubmit' ? unchecked(limits.mistake) : undefined;
   const warn = (message: string): void => {
@@ -71,9 +71,9 @@ export function wrapUpAnswer(
 /** What to add to the agent's context: once for each agent and limit. The note is written either way. */
 async function messageFor(
   machine: Machine,
-  client: Client,
+  client: HookClient,
   payload: JsonObject,
-  limits: Limits,
+  limits: RunLimits,
   warn: (message: string) => void,
 ): Promise<string | undefined> {
   const transcript = asString(payload.transcript_path);
@@ -102,7 +102,7 @@ async function messageFor(
 }
 
 /** A session that goes through a cloud's own billing draws on no plan. */
-function planOf(machine: Machine, { name }: Client): PlanWindow[] {
+function planOf(machine: Machine, { name }: HookClient): PlanWindow[] {
   const provider = PROVIDERS.get(name);
   if (
     !provider ||
@@ -115,7 +115,7 @@ function planOf(machine: Machine, { name }: Client): PlanWindow[] {
 function countSpending(
   state: State,
   transcript: string,
-  { tokens, cost, prices }: Limits,
+  { tokens, cost, prices }: RunLimits,
   warn: (message: string) => void,
 ): void {
   if ((tokens ?? cost) === null) return;
@@ -128,7 +128,7 @@ function countSpending(
     warn(news.map((model) => `the run ${unpricedSpending(model, cost)}. ${unpricedHint(model)}`).join(' '));
 }
 
-function ceilingsOf({ spent, startedAt }: State, limits: Limits): Ceiling[] {
+function ceilingsOf({ spent, startedAt }: State, limits: RunLimits): Ceiling[] {
   const total = (key: 'tokens' | 'cost'): number => spent.reduce((sum, file) => sum + file[key], 0);
   return [
     { detector: 'budget', unit: 'tokens', value: total('tokens'), limit: limits.tokens },

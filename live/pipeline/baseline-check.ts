@@ -8,14 +8,18 @@ import { RunView } from '../../src/graph/view.js';
 import { type Event, UNNAMED_ROLE, USER } from '../../src/trace/events.js';
 import type { Finding } from '../../src/trace/finding.js';
 import { unreadFindings, untracedFlows } from '../../src/trace/unread.js';
-import type { Check } from './pipeline-run.js';
+import type { RunCheckFactory } from './pipeline-run.js';
 
 const MOST_CARRIED = 1024;
 const MOST_OPEN_CALLS = 100;
 /** Volume is counted over the whole view, so it is looked at only when that has grown by this factor, or a turn ends. */
 const VOLUME_EVERY = 1.25;
 
-export function baselineCheck(baseline: Baseline, classifier: Classifier, hint: ApprovalHint): Check {
+export function baselineCheck(
+  baseline: Baseline,
+  classifier: Classifier,
+  hint: ApprovalHint,
+): RunCheckFactory {
   const [permitted, known] = [permittedBy(baseline), knownVolume(baseline)];
   const roles = new Set(permitted.roles.map(({ id }) => id));
   return (run) => {

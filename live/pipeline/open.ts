@@ -8,7 +8,7 @@ import { listed } from '../../src/trace/wording.js';
 import { openSinks, remarkOnFilters } from '../sinks/sinks.js';
 import { openEnforcement } from './enforcement.js';
 import { Pipeline } from './pipeline.js';
-import type { Check } from './pipeline-run.js';
+import type { RunCheckFactory } from './pipeline-run.js';
 import { WrapUps } from './wrap-ups.js';
 
 export interface LiveChoice {
@@ -49,8 +49,8 @@ async function findChecks(
   context: Context,
   choice: LiveChoice,
   loaded: LoadedPolicy | null,
-): Promise<Map<string, Check>> {
-  const checks = new Map<string, Check>();
+): Promise<Map<string, RunCheckFactory>> {
+  const checks = new Map<string, RunCheckFactory>();
   if (loaded) {
     const { policyCheck } = await import('./policy-check.js');
     checks.set(loaded.file, policyCheck(loaded.policy, context.classifier));

@@ -30,7 +30,7 @@ export class PipelineRun {
   readonly #checks: RunCheck[];
   readonly #told = new Map<string, Severity>();
 
-  constructor(info: RunInfo, checks: readonly Check[]) {
+  constructor(info: RunInfo, checks: readonly RunCheckFactory[]) {
     this.info = info;
     this.#checks = checks.map((check) => check(info));
   }
@@ -98,4 +98,4 @@ export interface RunCheck {
   finish(): Finding[];
 }
 
-export type Check = (run: RunInfo) => RunCheck;
+export type RunCheckFactory = (run: RunInfo) => RunCheck;

@@ -8,13 +8,13 @@ import type { Sought } from '../../src/trace/patterns.js';
 import type { RunInfo } from '../../src/trace/run.js';
 import type { Outlet } from '../sinks/outlet.js';
 import { CONTINUE, type Directive, type Enforce } from './enforcement.js';
-import { type Check, PipelineRun } from './pipeline-run.js';
+import { PipelineRun, type RunCheckFactory } from './pipeline-run.js';
 import type { WrapUps } from './wrap-ups.js';
 
 export interface PipelineOptions {
   monitor?: HealthMonitorOptions;
   /** The policy and the baseline. */
-  checks?: readonly Check[];
+  checks?: readonly RunCheckFactory[];
   sought?: Sought;
   outlets?: readonly Outlet[];
   enforce?: Enforce;

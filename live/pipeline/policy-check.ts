@@ -5,11 +5,11 @@ import type { Policy } from '../../policy/policy.js';
 import type { Classifier } from '../../src/graph/classify.js';
 import { callKey, type Event } from '../../src/trace/events.js';
 import type { Finding } from '../../src/trace/finding.js';
-import type { Check } from './pipeline-run.js';
+import type { RunCheckFactory } from './pipeline-run.js';
 
 const REMEMBERED = 256;
 
-export function policyCheck(policy: Policy, classifier: Classifier): Check {
+export function policyCheck(policy: Policy, classifier: Classifier): RunCheckFactory {
   return (run) => {
     let evaluation = evaluate(policy, { run, classifier, now: Date.now() });
     /** By call: findings that stand unless that call turns out to be refused. */

@@ -6,7 +6,7 @@ import { createBrotliDecompress, createUnzip } from 'node:zlib';
 import { Decompress } from 'fzstd';
 import { LRUCache } from 'lru-cache';
 import { parseJson } from '../../parsers/read/json.js';
-import { type Dialect, dialectOf } from '../../parsers/sources/messages/dialects.js';
+import { type ApiDialect, dialectOf } from '../../parsers/sources/messages/dialects.js';
 import { MOST_RUNS } from '../../src/health/monitor.js';
 import { Conversation } from '../adapters/conversation.js';
 import { catchingFaults } from '../adapters/guard.js';
@@ -16,7 +16,7 @@ import type { BodyListener, TrafficObserver } from './forward.js';
 
 /** A request that asks a model for its next turn. */
 interface Turn {
-  dialect: Dialect;
+  dialect: ApiDialect;
   conversation: Conversation;
   tell(message: string): void;
 }

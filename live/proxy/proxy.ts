@@ -1,7 +1,7 @@
 import type { IncomingMessage, RequestListener } from 'node:http';
 import { AgentCertifyError } from '../../src/trace/errors.js';
 import { cleanName } from '../../src/trace/names.js';
-import { type AccessCheck, type AddressChoice, isLoopback } from '../serve/access.js';
+import { type AccessCheck, type AddressChoice, isLocalOnly } from '../serve/access.js';
 import { type RunningServer, type ServerOptions, startServer } from '../serve/listen.js';
 import { forward, headerOf, RUN_HEADER, refuse, requestHeaders, TOKEN_HEADER } from './forward.js';
 import { type ObserverOf, trafficObservers } from './observer.js';
@@ -67,7 +67,7 @@ function runOf(request: IncomingMessage): string | null {
 /** It happens when the base URL's variable already names the proxy. */
 function refuseCircle({ origin }: Upstream, { host, port }: AddressChoice): void {
   const url = new URL(origin);
-  const isHere = url.hostname === host || (isLoopback(url.hostname) && isLoopback(host));
+  const isHere = url.hostname === host || (isLocalOnly(url.hostname) && isLocalOnly(host));
   if (isHere && url.port === String(port)) {
     throw new AgentCertifyError('usage', `--upstream ${origin} is the proxy itself`, {
       hint: "Give the API's own URL, or choose another --port.",

@@ -14,7 +14,7 @@ type HeaderOf = (name: 'host' | 'origin' | 'authorization') => string | undefine
 
 export type AccessCheck = (header: HeaderOf) => Refusal | null;
 
-export function isLoopback(host: string): boolean {
+export function isLocalOnly(host: string): boolean {
   return (
     ['localhost', '::1', '[::1]'].includes(host.toLowerCase()) || (isIPv4(host) && host.startsWith('127.'))
   );
@@ -22,7 +22,7 @@ export function isLoopback(host: string): boolean {
 
 /** The check for a server that listens on `address`. It throws if that is not loopback and there is no token. */
 export function accessCheck(address: string, token: string | undefined): AccessCheck {
-  const local = isLoopback(address);
+  const local = isLocalOnly(address);
   if (!local && !token) {
     throw new AgentCertifyError('refused', `${address} is not a loopback address, so it needs a token`, {
       hint: 'Set AGENT_CERTIFY_TOKEN to a long random value, here and wherever events are sent from.',
@@ -32,7 +32,7 @@ export function accessCheck(address: string, token: string | undefined): AccessC
     const host = header('host')?.toLowerCase() ?? '';
     const origin = header('origin');
     // A web page can reach loopback under a name of its own, by DNS rebinding.
-    if (local && !isLoopback(host.replace(/:\d+$/, '')))
+    if (local && !isLocalOnly(host.replace(/:\d+$/, '')))
       return { status: 403, error: 'the Host header must name a loopback address' };
     if (origin !== undefined && URL.parse(origin)?.host !== host)
       return { status: 403, error: 'requests from web pages are not accepted' };

@@ -9,9 +9,9 @@ import { AgentCertifyError, errorCode, reasonOf } from '../../src/trace/errors.j
 import { type LiveChoice, openPipeline } from '../pipeline/open.js';
 import { type Pipeline, startClock } from '../pipeline/pipeline.js';
 import { announce } from '../status/presence.js';
-import { type AccessCheck, type AddressChoice, accessCheck, isLoopback } from './access.js';
+import { type AccessCheck, type AddressChoice, accessCheck, isLocalOnly } from './access.js';
 
-export interface Address {
+export interface ListenAddress {
   host: string;
   /** 0 takes any free port. */
   port: number;
@@ -31,7 +31,7 @@ const CLOSING_MS = 2000;
 /** A sender has `patienceMs` for its whole request. Answering it may take as long as it likes. */
 export async function listen(
   listener: RequestListener,
-  address: Address,
+  address: ListenAddress,
   patienceMs: number,
 ): Promise<Listening> {
   const { host, port, tls } = address;
@@ -52,7 +52,7 @@ export async function listen(
   return { url: `${tls ? 'https' : 'http'}://${authority}`, close: () => close(server) };
 }
 
-function serverFor(listener: RequestListener, { tls }: Address, patienceMs: number): Server {
+function serverFor(listener: RequestListener, { tls }: ListenAddress, patienceMs: number): Server {
   const limits = {
     headersTimeout: patienceMs,
     requestTimeout: patienceMs,
@@ -98,7 +98,7 @@ export async function startServer(
   const context = await createContext(options);
   const refusalOf = accessCheck(host, context.machine.env.AGENT_CERTIFY_TOKEN);
   const tls = await readTls(context, options);
-  if (!tls && !isLoopback(host)) {
+  if (!tls && !isLocalOnly(host)) {
     context.notice(
       'Without --tls-cert and --tls-key, the token and all that is sent cross the network in the clear.',
     );
@@ -135,7 +135,10 @@ export async function startServer(
   };
 }
 
-async function readTls({ machine }: Context, { tlsCert, tlsKey }: AddressChoice): Promise<Address['tls']> {
+async function readTls(
+  { machine }: Context,
+  { tlsCert, tlsKey }: AddressChoice,
+): Promise<ListenAddress['tls']> {
   if (tlsCert === undefined && tlsKey === undefined) return undefined;
   if (tlsCert === undefined || tlsKey === undefined)
     throw new AgentCertifyError('usage', 'TLS needs both --tls-cert and --tls-key');

@@ -4,7 +4,7 @@ import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Machine } from '../../src/system/machine.js';
 import { shellWord } from '../../src/trace/wording.js';
-import { ask, type Manager, type Service, type ServiceName } from './manager.js';
+import { ask, type Manager, type ServiceName, type ServiceUnit } from './manager.js';
 
 type Value = string | number | boolean | Value[] | { [key: string]: Value };
 
@@ -58,7 +58,7 @@ export const launchd: Manager = {
 
 const listing = (machine: Machine, name: ServiceName) => ask(machine, 'launchctl', 'list', labelOf(name));
 
-function jobOf(machine: Machine, { name, commands, isDaily, variables }: Service): Value {
+function jobOf(machine: Machine, { name, commands, isDaily, variables }: ServiceUnit): Value {
   const [first = [], ...later] = commands;
   // A job has one command.
   const script = commands.map((words) => words.map(shellWord).join(' ')).join(' && ');

@@ -7,7 +7,7 @@ import { errorCode, reasonOf } from '../../src/trace/errors.js';
 export const SERVICE_NAMES = ['watch', 'serve', 'sync'] as const;
 export type ServiceName = (typeof SERVICE_NAMES)[number];
 
-export interface Service {
+export interface ServiceUnit {
   name: ServiceName;
   description: string;
   /** Run in turn, for as long as each succeeds. */
@@ -26,7 +26,7 @@ export interface Manager {
   title: string;
   paths(machine: Machine, name: ServiceName): string[];
   /** For each of `paths`. */
-  texts(machine: Machine, service: Service): string[];
+  texts(machine: Machine, service: ServiceUnit): string[];
   /** A comment that may end a file. */
   comment(text: string): string;
   /** A folder that has to exist for the services' output. */

@@ -10,7 +10,13 @@ import { AgentCertifyError, unwritable } from '../../src/trace/errors.js';
 import { printable } from '../../src/trace/names.js';
 import { entryAt } from '../../store/transaction/paths.js';
 import { launchd } from './launchd.js';
-import { type Manager, SERVICE_NAMES, type Service, type ServiceName, type ServiceState } from './manager.js';
+import {
+  type Manager,
+  SERVICE_NAMES,
+  type ServiceName,
+  type ServiceState,
+  type ServiceUnit,
+} from './manager.js';
 import { systemd } from './systemd.js';
 import { keepSecrets, pathVariables, secretsFile, variablesOfSinks } from './variables.js';
 
@@ -64,7 +70,7 @@ function serviceOf(
   { machine, program }: ServiceContext,
   name: ServiceName,
   request: InstallRequest,
-): Service {
+): ServiceUnit {
   const { port, clickhouse } = request;
   const push = clickhouse === undefined ? [] : [['store', 'push', '--clickhouse', clickhouse]];
   const { description, commands } = {

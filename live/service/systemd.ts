@@ -2,7 +2,7 @@
 
 import { dirname, join } from 'node:path';
 import { type Machine, userFolder } from '../../src/system/machine.js';
-import { ask, type Manager, type Service, type ServiceName, type ServiceState } from './manager.js';
+import { ask, type Manager, type ServiceName, type ServiceState, type ServiceUnit } from './manager.js';
 
 const unitsOf = (name: ServiceName): string[] =>
   (name === 'sync' ? ['service', 'timer'] : ['service']).map((kind) => `agent-certify-${name}.${kind}`);
@@ -44,7 +44,7 @@ export const systemd: Manager = {
   logCommand: (_, name) => ['journalctl', '--user', '-u', `agent-certify-${name}`, '-o', 'cat'],
 };
 
-function serviceUnit({ description, commands, isDaily, variables }: Service): string {
+function serviceUnit({ description, commands, isDaily, variables }: ServiceUnit): string {
   const daily = ['Type=oneshot', 'Nice=10'];
   const lasting = [
     'Type=exec',
@@ -67,7 +67,7 @@ function serviceUnit({ description, commands, isDaily, variables }: Service): st
   ]);
 }
 
-function timerUnit({ description }: Service): string {
+function timerUnit({ description }: ServiceUnit): string {
   return unit(description, [
     '[Timer]',
     'OnActiveSec=1min',

@@ -7,7 +7,7 @@ import { reasonOf } from '../../src/trace/errors.js';
 import { groupBy } from '../../src/trace/group-by.js';
 import { bookmarkAtEnd } from './bookmarks.js';
 import { listFiles } from './listing.js';
-import type { Age, Bookmark, Followed, Piece, Tail } from './tail.js';
+import type { Age, Bookmark, Followed, Tail, TailUpdate } from './tail.js';
 import type { StreamState } from './trace-stream.js';
 
 const ROWS_AT_ONCE = 2000;
@@ -54,7 +54,7 @@ export class DatabaseTail implements Followed {
     return this.#file.isDeleted;
   }
 
-  async *read(): AsyncGenerator<Piece> {
+  async *read(): AsyncGenerator<TailUpdate> {
     const { path, stream } = this;
     if (path === null || stream.hopeless || this.isDeleted) return;
     // It is never idle: its file can stay as it is while its log grows.
@@ -96,7 +96,7 @@ export class DatabaseTail implements Followed {
     return this.#reader.readMore(database, ROWS_AT_ONCE);
   }
 
-  *#pieces(): Generator<Piece> {
+  *#pieces(): Generator<TailUpdate> {
     const out = this.#reader?.out;
     this.stream.skipped = out?.skipped ?? null;
     for (const update of out?.drain(0) ?? []) {

@@ -9,7 +9,7 @@ import { type Bookmarks, bookmarkAtEnd, followRenames, hasChanged, rotatedFiles 
 import { DatabaseTail } from './database-tail.js';
 import { COMPRESSED, companionFinder, type Listed, listFiles } from './listing.js';
 import type { Relay } from './relay.js';
-import { type Followed, type Piece, Tail } from './tail.js';
+import { type Followed, Tail, type TailUpdate } from './tail.js';
 import { mayHoldRuns, type StreamState, TraceStream } from './trace-stream.js';
 
 export interface Following {
@@ -162,7 +162,7 @@ export class Follower {
   }
 
   /** A file that goes bad does not end the watch of the others. */
-  async *#piecesOf(tail: Followed): AsyncGenerator<Piece> {
+  async *#piecesOf(tail: Followed): AsyncGenerator<TailUpdate> {
     try {
       for await (const piece of tail.read()) {
         yield piece;

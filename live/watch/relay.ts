@@ -8,10 +8,10 @@ import { forgetOldest } from '../../src/trace/collections.js';
 import type { Event } from '../../src/trace/events.js';
 import { groupBy } from '../../src/trace/group-by.js';
 import { compareRuns, type RunInfo, timeSpan } from '../../src/trace/run.js';
-import type { Age, Piece } from './tail.js';
+import type { Age, TailUpdate } from './tail.js';
 
 /** A pipeline, or what stands in front of one. */
-export interface Receiver {
+export interface RelayReceiver {
   observe(run: RunInfo, events: Event[]): void;
   catchUp(run: RunInfo, events: Event[], wasReported: boolean): void;
 }
@@ -25,7 +25,7 @@ interface Target {
 
 /** One file. */
 interface Source {
-  pieces: AsyncIterator<Piece> | Iterator<Piece>;
+  pieces: AsyncIterator<TailUpdate> | Iterator<TailUpdate>;
   isDone: boolean;
   /** Read, and not yet passed on. */
   events: Event[];
@@ -46,7 +46,7 @@ const REMEMBERED_SESSIONS = 2000;
 export class Relay {
   /** How many events it has passed on as news. */
   events = 0;
-  readonly #receiver: Receiver;
+  readonly #receiver: RelayReceiver;
   readonly #wanted: (run: RunInfo) => boolean;
   readonly #index = new RunIndex(REMEMBERED_SESSIONS);
   readonly #targets = new WeakMap<Event, Target>();
@@ -55,13 +55,13 @@ export class Relay {
   /** A sub-agent is wanted with its run, in whichever folder it works. */
   readonly #admitted = new LRUCache<string, true>({ max: REMEMBERED_SESSIONS });
 
-  constructor(receiver: Receiver, wanted: (run: RunInfo) => boolean = () => true) {
+  constructor(receiver: RelayReceiver, wanted: (run: RunInfo) => boolean = () => true) {
     this.#receiver = receiver;
     this.#wanted = wanted;
   }
 
   /** Each file keeps its own order. */
-  async pass(files: (AsyncIterator<Piece> | Iterator<Piece>)[]): Promise<void> {
+  async pass(files: (AsyncIterator<TailUpdate> | Iterator<TailUpdate>)[]): Promise<void> {
     let sources = files.map((pieces): Source => ({ pieces, isDone: false, events: [] }));
     while (sources.length > 0) {
       this.#place(await readAhead(sources));

@@ -26,7 +26,7 @@ export interface Bookmark {
  */
 export type Age = 'news' | 'history' | 'passed-over' | 'taken';
 
-export interface Piece {
+export interface TailUpdate {
   updates: RunUpdate[];
   age: Age;
 }
@@ -78,7 +78,7 @@ export class Tail {
   }
 
   /** What has come since the last call. A file that was cut short or rewritten is read from its start. */
-  async *read(): AsyncGenerator<Piece> {
+  async *read(): AsyncGenerator<TailUpdate> {
     if (!this.#holds({ offset: this.#offset, mark: this.#mark })) {
       this.stream = this.#newStream();
       [this.#offset, this.#mark, this.#past, this.#caughtUp] = [0, null, null, false];
@@ -105,7 +105,7 @@ export class Tail {
   }
 
   /** A decoder cannot start in the middle, so a compressed file that grows is read again, as one that is known so far. */
-  async *#unpack(size: number): AsyncGenerator<Piece> {
+  async *#unpack(size: number): AsyncGenerator<TailUpdate> {
     if (this.#offset > 0) [this.#past, this.stream, this.#offset] = [this.bookmark, this.#newStream(), 0];
     const now: { age: Age } = { age: 'news' };
     try {

@@ -18,7 +18,7 @@ import { type Pipeline, startClock } from '../pipeline/pipeline.js';
 import { bookmarksFile, readProgress, saveProgress } from './bookmarks.js';
 import { Follower } from './follower.js';
 import { Relay } from './relay.js';
-import type { Piece } from './tail.js';
+import type { TailUpdate } from './tail.js';
 import { TraceStream, withDatedReadings } from './trace-stream.js';
 
 export interface WatchOptions
@@ -80,7 +80,7 @@ async function followInput(
     forced,
     sought,
   );
-  const pass = (updates: Piece['updates']) => relay.pass([[{ updates, age: 'news' as const }].values()]);
+  const pass = (updates: TailUpdate['updates']) => relay.pass([[{ updates, age: 'news' as const }].values()]);
   let waitingSince = Number.POSITIVE_INFINITY;
   try {
     for await (const chunk of signal ? addAbortSignal(signal, input) : input) {

@@ -6,21 +6,21 @@ import { namesIn } from '../../parsers/read/neighbours.js';
 import { statIfPresent } from '../../parsers/read/walk.js';
 import { locate } from '../../parsers/sources/claude-code/files.js';
 import type { Machine } from '../../src/system/machine.js';
-import type { Command } from './record/command.js';
+import type { WrappedCommand } from './record/command.js';
 
 export const STREAM_FLAGS = ['--output-format', 'stream-json', '--verbose'];
 const SUBCOMMANDS = /^(mcp|plugins?|auth|agents|doctor|install|update|upgrade|setup-token)$/;
 
-export function isClaude([program]: Command): boolean {
+export function isClaude([program]: WrappedCommand): boolean {
   return /^claude(\.exe)?$/.test(basename(program));
 }
 
-function flagsOf([, ...args]: Command): string[] {
+function flagsOf([, ...args]: WrappedCommand): string[] {
   return args.includes('--') ? args.slice(0, args.indexOf('--')) : args;
 }
 
 /** Whether it is `claude -p` with no format chosen. */
-export function printsPlainAnswer(command: Command): boolean {
+export function printsPlainAnswer(command: WrappedCommand): boolean {
   const flags = flagsOf(command);
   return (
     isClaude(command) &&
@@ -34,16 +34,16 @@ export function printsPlainAnswer(command: Command): boolean {
   );
 }
 
-export function streaming([program, ...args]: Command): Command {
+export function streaming([program, ...args]: WrappedCommand): WrappedCommand {
   return [program, ...STREAM_FLAGS, ...args];
 }
 
 /** Turns the stream back into what `claude -p` would have printed. */
 export class PlainAnswer {
-  readonly #command: Command;
+  readonly #command: WrappedCommand;
   #result: JsonObject | null = null;
 
-  constructor(command: Command) {
+  constructor(command: WrappedCommand) {
     this.#command = command;
   }
 

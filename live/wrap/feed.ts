@@ -14,7 +14,7 @@ import { isClaude, transcriptOf } from './claude.js';
 import type { CommandJudge } from './judge.js';
 import { PRINTED_EVENTS } from './printed.js';
 import { keyVariable } from './protections.js';
-import type { Command } from './record/command.js';
+import type { WrappedCommand } from './record/command.js';
 
 /** A provider that no reading names. */
 const NO_PLAN = 'none';
@@ -38,14 +38,20 @@ export class EventFeed {
   readonly #context: Context;
   readonly #pipeline: Pipeline;
   readonly #judge: CommandJudge;
-  readonly #command: Command;
+  readonly #command: WrappedCommand;
   readonly #startedAt: number;
   readonly #followers: Follower[] = [];
   /** The sessions whose transcript is followed. */
   readonly #sessions = new Set<string>();
   #latest: { run: string; file: string | null } | null = null;
 
-  constructor(context: Context, pipeline: Pipeline, judge: CommandJudge, command: Command, folder: string) {
+  constructor(
+    context: Context,
+    pipeline: Pipeline,
+    judge: CommandJudge,
+    command: WrappedCommand,
+    folder: string,
+  ) {
     this.#context = context;
     this.#pipeline = pipeline;
     this.#judge = judge;

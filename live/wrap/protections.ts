@@ -5,7 +5,7 @@ import { dollars, duration } from '../../src/health/units.js';
 import type { Machine } from '../../src/system/machine.js';
 import { figure, listed } from '../../src/trace/wording.js';
 import { isClaude, printsPlainAnswer } from './claude.js';
-import type { Command } from './record/command.js';
+import type { WrappedCommand } from './record/command.js';
 import type { WatchdogSettings } from './settings.js';
 
 /** With one of these set, a client is billed by use, and draws on no plan. */
@@ -21,7 +21,7 @@ const KEY_VARIABLES: Record<string, string[]> = {
 };
 
 export interface Launch {
-  command: Command;
+  command: WrappedCommand;
   machine: Machine;
   settings: WatchdogSettings;
   configFiles: readonly string[];

@@ -11,12 +11,12 @@ import { EventFeed } from './feed.js';
 import { readPrinted } from './printed.js';
 import { protectionsOf } from './protections.js';
 import {
-  type Command,
   type Ending,
   hasTerminal,
   type RunningCommand,
   relaySignals,
   startCommand,
+  type WrappedCommand,
 } from './record/command.js';
 import { openOutputs } from './record/outputs.js';
 import {
@@ -42,7 +42,7 @@ const TERMINATED: Ending = { code: 124, signal: null };
 const ASKS_TO_END = new Set<NodeJS.Signals>(['SIGINT', 'SIGQUIT', 'SIGTERM', 'SIGHUP']);
 
 /** Runs a command under the watchdog, and returns how we should end. Rejects only before the start, or over the trace. */
-export async function wrap(command: Command, options: WrapOptions): Promise<Ending> {
+export async function wrap(command: WrappedCommand, options: WrapOptions): Promise<Ending> {
   const machine = machineFor(options);
   if (options.armed && machine.platform === 'win32')
     throw new AgentCertifyError('usage', '--armed needs process groups, which Windows lacks', {
@@ -62,7 +62,7 @@ export async function wrap(command: Command, options: WrapOptions): Promise<Endi
 }
 
 async function run(
-  command: Command,
+  command: WrappedCommand,
   watchdog: Watchdog,
   recording: Recording,
   options: WrapOptions,
@@ -120,11 +120,11 @@ async function run(
 
 /** Connects the command's output and events to the watchdog, and says what will work. */
 function prepare(
-  command: Command,
+  command: WrappedCommand,
   watchdog: Watchdog,
   { folder }: Recording,
   options: WrapOptions,
-): { supervision: Supervision; rewritten: Command } {
+): { supervision: Supervision; rewritten: WrappedCommand } {
   const { context, pipeline, judge, attempt } = watchdog;
   const answer = printsPlainAnswer(command) ? new PlainAnswer(command) : null;
   const filterFor = (descriptor: 1 | 2) =>

@@ -4,7 +4,7 @@ import { availableParallelism } from 'node:os';
 import { heedAbort } from '../read/bytes.js';
 import { holdAtLeast } from '../read/walk.js';
 import { type ParseOptions, parseFile } from './parsed-file.js';
-import type { Answer, Job } from './worker.js';
+import type { WorkerJob, WorkerResult } from './worker.js';
 
 const MOST_WORKERS = 4;
 /** Less than this is not worth starting threads for. */
@@ -21,7 +21,7 @@ interface PoolOptions extends ParseOptions {
 export async function parseFiles(
   paths: string[],
   { roots, sought, onProgress, signal }: PoolOptions,
-  take: (...answer: Answer) => void,
+  take: (...answer: WorkerResult) => void,
 ): Promise<void> {
   if (paths.length === 1 || !holdAtLeast(paths, BYTES_FOR_THREADS)) {
     for (const [done, path] of paths.entries()) {
@@ -34,11 +34,11 @@ export async function parseFiles(
   }
   const { Worker } = await import('node:worker_threads');
   signal?.throwIfAborted();
-  const workerData: Job = { paths, next: new Int32Array(new SharedArrayBuffer(4)), roots, sought };
+  const workerData: WorkerJob = { paths, next: new Int32Array(new SharedArrayBuffer(4)), roots, sought };
   let done = 0;
   const workers = Array.from({ length: Math.min(MOST_WORKERS, availableParallelism(), paths.length) }, () =>
     new Worker(new URL('read-worker.js', import.meta.url), { workerData, resourceLimits: WORKER_LIMITS })
-      .on('message', (answer: Answer) => {
+      .on('message', (answer: WorkerResult) => {
         take(...answer);
         onProgress?.(++done, paths.length);
       })

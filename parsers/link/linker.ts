@@ -16,7 +16,13 @@ import {
   USER,
 } from '../../src/trace/events.js';
 import { sortedUnique } from '../../src/trace/names.js';
-import { type Answer, type Delegation, fittingDelegations, isTurnedDown, matchChildren } from './matching.js';
+import {
+  type Delegation,
+  type DelegationResult,
+  fittingDelegations,
+  isTurnedDown,
+  matchChildren,
+} from './matching.js';
 
 type Place = Pick<Event, 'time' | 'file' | 'line'>;
 
@@ -136,7 +142,7 @@ export class Linker {
       else if (isDelegation(event)) this.#delegations.push({ link: event, answer: null, state: 'new' });
     }
     if (this.#delegations.length === 0) return false;
-    const answers = new Map<string, Answer>();
+    const answers = new Map<string, DelegationResult>();
     for (const event of events) {
       if (event.kind !== 'result') continue;
       const { agent, call, outcome, child, background } = event;

@@ -9,12 +9,12 @@ import {
 } from '../../src/trace/events.js';
 import { groupBy } from '../../src/trace/group-by.js';
 
-export type Answer = Pick<ResultEvent, 'outcome' | 'child' | 'background'>;
+export type DelegationResult = Pick<ResultEvent, 'outcome' | 'child' | 'background'>;
 
 export interface Delegation {
   link: LinkEvent;
   /** The result of its call. */
-  answer: Answer | null;
+  answer: DelegationResult | null;
   /** In a live run: not yet reached, held back until its child is known, or passed on and so counted. */
   state: 'new' | 'held' | 'sent';
 }

@@ -4,13 +4,13 @@ import { type FlowSource, MARK_LENGTH } from '../../src/trace/flows.js';
 import { splitMarks } from '../values/marks.js';
 
 /** Addresses and secrets are `exact`. `words` are many more, and most runs never have to look one up. */
-export type Shelf = 'exact' | 'words';
+export type IndexName = 'exact' | 'words';
 
 export interface Sighting {
   at: number;
   agent: string;
   marks: string;
-  shelf: Shelf;
+  index: IndexName;
   /** The model response that it belongs to. */
   response: string | null;
   /** A result's call; `person` or `instruction`; or `model` for the agent's own arguments. */
@@ -47,7 +47,7 @@ export class Sightings {
   /** Returns whether some had to be forgotten for it. */
   add(sighting: Sighting): boolean {
     this.#added.push(sighting);
-    this.#indexes[sighting.shelf].waiting.push(sighting);
+    this.#indexes[sighting.index].waiting.push(sighting);
     this.#size += sizeOf(sighting);
     if (this.#size <= this.#limit) return false;
     this.#forget();
@@ -55,12 +55,12 @@ export class Sightings {
   }
 
   /** Those that have all of these marks, oldest first. `further` are searched too. */
-  holding(phrase: string, shelf: Shelf, further: readonly Sighting[] = []): Sighting[] {
+  holding(phrase: string, index: IndexName, further: readonly Sighting[] = []): Sighting[] {
     const marks = splitMarks(phrase);
-    const searched = [...this.#restored.filter((each) => each.shelf === shelf), ...further].filter((each) =>
+    const searched = [...this.#restored.filter((each) => each.index === index), ...further].filter((each) =>
       marks.every((mark) => each.marks.includes(mark)),
     );
-    const { holders } = this.#indexOf(shelf);
+    const { holders } = this.#indexOf(index);
     const [rarest = [], ...others] = marks
       .map((mark) => holders.get(mark) ?? [])
       .map((found) => (Array.isArray(found) ? found : [found]))
@@ -73,8 +73,8 @@ export class Sightings {
     return [...searched, ...indexed].sort((a, b) => a.at - b.at);
   }
 
-  #indexOf(shelf: Shelf): Index {
-    const index = this.#indexes[shelf];
+  #indexOf(name: IndexName): Index {
+    const index = this.#indexes[name];
     for (const sighting of index.waiting.splice(0)) {
       for (const mark of splitMarks(sighting.marks)) {
         const holders = index.holders.get(mark);
@@ -88,8 +88,8 @@ export class Sightings {
   /** Drops half, from the oldest on: words first, and what people said last. */
   #forget(): void {
     const all = this.all();
-    const rank = ({ from, shelf }: Sighting): number =>
-      from === 'person' || from === 'instruction' ? 2 : Number(shelf === 'exact');
+    const rank = ({ from, index }: Sighting): number =>
+      from === 'person' || from === 'instruction' ? 2 : Number(index === 'exact');
     const dropped = new Set<Sighting>();
     for (const sighting of all.toSorted((a, b) => rank(a) - rank(b))) {
       if (this.#size <= this.#limit / 2) break;
@@ -99,11 +99,11 @@ export class Sightings {
     this.#restored = [];
     this.#added = all.filter((sighting) => !dropped.has(sighting));
     this.#indexes = emptyIndexes();
-    for (const sighting of this.#added) this.#indexes[sighting.shelf].waiting.push(sighting);
+    for (const sighting of this.#added) this.#indexes[sighting.index].waiting.push(sighting);
   }
 }
 
-function emptyIndexes(): Record<Shelf, Index> {
+function emptyIndexes(): Record<IndexName, Index> {
   return { exact: { holders: new Map(), waiting: [] }, words: { holders: new Map(), waiting: [] } };
 }
 

@@ -16,7 +16,7 @@ import {
 } from '../../src/trace/flows.js';
 import { sortedUnique } from '../../src/trace/names.js';
 import { splitMarks } from '../values/marks.js';
-import { type Shelf, type Sighting, Sightings } from './memory.js';
+import { type IndexName, type Sighting, Sightings } from './memory.js';
 
 /** One agent passes on what it has seen to another, by a call that delegates or otherwise. */
 type Relay = [at: number, from: string, to: string, call?: string | null];
@@ -125,7 +125,7 @@ export class Tracer {
   #recall(excerpts: readonly Excerpt[]): Sighting[] {
     return excerpts.flatMap(({ of, seen: marks }): Sighting[] =>
       of === PERSON
-        ? [{ at: 0, agent: '', marks, response: null, from: 'person', shelf: 'words' }]
+        ? [{ at: 0, agent: '', marks, response: null, from: 'person', index: 'words' }]
         : this.#sightings.holding(of, 'exact').map((result) => ({ ...result, marks })),
     );
   }
@@ -136,8 +136,8 @@ export class Tracer {
     recalled: Sighting[],
   ): Flow[] {
     if (value.kind === 'command' && !this.#hasPages && recalled.length === 0) return [];
-    const holding = (marks: string, shelf: Shelf): Sighting[] =>
-      this.#sightings.holding(marks, shelf, recalled);
+    const holding = (marks: string, index: IndexName): Sighting[] =>
+      this.#sightings.holding(marks, index, recalled);
     const phrases = value.kind === 'secret' ? splitMarks(prose) : [prose];
     return phrases.flatMap((phrase): Flow[] => {
       const holders = holding(phrase, inWords ? 'words' : 'exact');
@@ -191,13 +191,13 @@ export class Tracer {
 
   #remember(
     agent: string,
-    marks: Record<Shelf, string>,
+    marks: Record<IndexName, string>,
     from: Sighting['from'],
     response: string | null,
   ): void {
-    for (const shelf of ['exact', 'words'] as const) {
-      if (marks[shelf] === '') continue;
-      const sighting = { at: this.#now++, agent, marks: marks[shelf], shelf, response, from };
+    for (const index of ['exact', 'words'] as const) {
+      if (marks[index] === '') continue;
+      const sighting = { at: this.#now++, agent, marks: marks[index], index, response, from };
       if (this.#sightings.add(sighting)) this.#hasForgotten = true;
       this.#hasPages ||= isPage(sighting);
     }
@@ -205,8 +205,8 @@ export class Tracer {
 }
 
 /** Only such a text is a source of commands. */
-function isPage({ shelf, from }: Sighting): boolean {
-  return shelf === 'words' && typeof from === 'object' && from.place !== 'path';
+function isPage({ index, from }: Sighting): boolean {
+  return index === 'words' && typeof from === 'object' && from.place !== 'path';
 }
 
 export function published(identity: string | null): string | null {

@@ -30,7 +30,7 @@ export interface Stop {
   part?: Part;
 }
 
-export interface Decision {
+export interface PermissionDecision {
   /** With none, the call runs unprompted. Denials come first. */
   stops: Stop[];
   /** The allow rules that match it or a part of it. */
@@ -43,7 +43,7 @@ export const READING_TOOLS = 'Read Grep Glob LS LSP NotebookRead';
 
 type Test = (rule: PermissionRule, isAllow: boolean) => boolean;
 
-export function decide(request: Request, permissions: Permissions): Decision {
+export function decide(request: Request, permissions: Permissions): PermissionDecision {
   const { tool, command, path, workspace } = request;
   const checks = hasWord(SHELL_TOOLS, tool)
     ? checkLine(command ?? '', workspace, permissions)
@@ -64,14 +64,17 @@ export function decide(request: Request, permissions: Permissions): Decision {
   };
 }
 
-const stopped = (reason: Reason, part?: Part): Decision => ({ stops: [{ reason, part }], matched: [] });
+const stopped = (reason: Reason, part?: Part): PermissionDecision => ({
+  stops: [{ reason, part }],
+  matched: [],
+});
 
 /** Deny comes before ask, and ask before allow. `always` holds whatever is allowed, and `otherwise` where nothing is. */
 function check(
   { allow, ask, deny }: Permissions,
   test: Test,
   { always, otherwise, part }: { always?: Reason | false; otherwise?: Reason | false; part?: Part },
-): Decision {
+): PermissionDecision {
   const matched = allow.filter((rule) => test(rule, true));
   const holds = (rules: readonly PermissionRule[]): boolean => isHeld(rules, (rule) => test(rule, false));
   const reason = holds(deny)
@@ -91,7 +94,7 @@ function isHeld(rules: readonly PermissionRule[], test: (rule: PermissionRule) =
   return last !== undefined && (!isNegation(last) || fitting.some(({ specifier }) => specifier === null));
 }
 
-function checkTool(request: Request, permissions: Permissions): Decision {
+function checkTool(request: Request, permissions: Permissions): PermissionDecision {
   const { path = '.', host, parameters, command, workspace } = request;
   const tool = request.tool === 'Task' ? 'Agent' : request.tool;
   if (hasWord(EDITING_TOOLS, tool)) return checkPath('Edit', tool, path, workspace, permissions);
@@ -130,7 +133,7 @@ function checkPath(
   path: string,
   workspace: Workspace,
   permissions: Permissions,
-): Decision {
+): PermissionDecision {
   const file = resolvePath(path, workspace.folder, workspace.home);
   const isInside = below(workspace.start, file) !== null;
   const test: Test = (rule, isAllow) =>
@@ -176,10 +179,10 @@ function allowsPart(rule: PermissionRule, part: Part): boolean {
   return fitsCommand(glob, part.text);
 }
 
-function checkLine(command: string, start: Workspace, permissions: Permissions): Decision[] {
+function checkLine(command: string, start: Workspace, permissions: Permissions): PermissionDecision[] {
   const { parts, reads, writes, isOpaque } = splitLine(command);
   const onPaths = pathRules(permissions);
-  const checks: Decision[] = [];
+  const checks: PermissionDecision[] = [];
   let workspace = start;
   for (const part of parts) {
     const test: Test = (rule, isAllow) => (isAllow ? allowsPart : catchesPart)(rule, part);

@@ -1,13 +1,13 @@
 import { type Effect, sortEffects, sortZones, type Zone } from '../../src/trace/effects.js';
-import type { Reach, ShellFacts } from '../../src/trace/events.js';
+import type { CallReach, ShellFacts } from '../../src/trace/events.js';
 import { sortedUnique } from '../../src/trace/names.js';
 import { CUT_OFF } from '../read/json.js';
 import { invoke } from './invoke.js';
 import {
+  type CommandObserver,
   createSession,
   type Dialect,
   giveUp,
-  type Onlooker,
   type Seen,
   type Shell,
   TooComplex,
@@ -22,7 +22,7 @@ export interface CommandAnalysis {
   secrets: string[];
   effects: Effect[];
   zones: Zone[];
-  outright: Reach;
+  outright: CallReach;
   /** As the command leaves it. */
   workspace: Workspace;
   /** Null unless it was asked for. */
@@ -41,10 +41,10 @@ export function analyseCommand(
   dialect: Dialect = 'posix',
   workspace: Workspace = createWorkspace(),
   keepsSeen = false,
-  onlooker?: Onlooker,
+  observer?: CommandObserver,
 ): CommandAnalysis {
   const session = createSession(workspace, keepsSeen);
-  session.onlooker = onlooker;
+  session.observer = observer;
   const shell = createShell(session, workspace.variables);
   try {
     if (typeof command === 'string' && command.endsWith(CUT_OFF)) {

@@ -80,9 +80,9 @@ export function reveal({ session }: Shell, kind: string): void {
 /** For rules on paths, and the hook's guard. */
 export function notePath(shell: Shell, kind: 'read' | 'edit', path: string, isTree = false): void {
   if (shell.machine !== 'local') return;
-  const { seen, onlooker } = shell.session;
+  const { seen, observer } = shell.session;
   seen?.paths.push({ kind, path: resolveIn(shell, path), isTree });
-  onlooker?.touch(kind === 'read' ? kind : isTree ? 'remove' : 'write', resolveIn(shell, path));
+  observer?.touch(kind === 'read' ? kind : isTree ? 'remove' : 'write', resolveIn(shell, path));
 }
 
 export function noteRead(shell: Shell, path: string): void {

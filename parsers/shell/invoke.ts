@@ -27,8 +27,8 @@ import {
   nested,
   noteReach,
   noteUnnamed,
-  type Rule,
-  type Rules,
+  type ProgramRule,
+  type ProgramRules,
   type Session,
   type Shell,
   spend,
@@ -54,8 +54,8 @@ const TABLES = [
   cmdletRules,
 ];
 
-const builtTables: Rules[] = [];
-const foundRules = new Map<string, Rule>();
+const builtTables: ProgramRules[] = [];
+const foundRules = new Map<string, ProgramRule>();
 
 /** Tried first, because the full pattern takes a millisecond to compile, and the hook would pay it at every call. */
 const ASCII_NAME = /^[\w.][\w.+-]{0,63}$/;
@@ -70,7 +70,7 @@ const COMMON_VERBS = wordSet(
 );
 const INSTALLED = /[\\/](s?bin|\.bin|system32)[\\/][^\\/]+$|\.exe$/i;
 
-function ruleFor(name: string): Rule | undefined {
+function ruleFor(name: string): ProgramRule | undefined {
   let rule = foundRules.get(name);
   for (let at = 0; !rule && at < TABLES.length; at++) {
     const rules = builtTables[at] ?? TABLES[at]?.() ?? {};
@@ -118,7 +118,7 @@ export function invoke(argv: readonly string[], input: string | null, shell: She
     // `./test` is somebody's script, whatever it is called.
     if (!rule || (path !== base && !INSTALLED.test(path))) session.unchecked.add(program);
   }
-  if (shell.machine === 'local') session.onlooker?.run(program, argv, input, shell);
+  if (shell.machine === 'local') session.observer?.run(program, argv, input, shell);
   const given = [...args, input ?? ''].join('');
   // A test of a variable shows only whether it is set.
   if (session.secrets.size === 0 && given.includes(SECRET) && program !== '[' && program !== 'test')

@@ -1,6 +1,6 @@
 import type { SyntaxNode } from 'unbash';
 import type { Effect, Zone } from '../../src/trace/effects.js';
-import type { Reach } from '../../src/trace/events.js';
+import type { CallReach } from '../../src/trace/events.js';
 import { UNNAMED } from '../../src/trace/plausible.js';
 import type { Variables } from './variables.js';
 import type { Workspace } from './workspace.js';
@@ -52,7 +52,7 @@ export interface Seen {
 }
 
 /** Is shown what a command does on this machine, content and all. Only the hook's guard has one. */
-export interface Onlooker {
+export interface CommandObserver {
   run(program: string, argv: readonly string[], input: string | null, shell: Shell): void;
   /** `path` is resolved. */
   touch(how: 'read' | 'write' | 'remove', path: string): void;
@@ -63,7 +63,7 @@ export interface Session extends Record<Names, Set<string>> {
   effects: Set<Effect>;
   zones: Set<Zone>;
   /** The hosts and kinds of secret that were found without inference. */
-  outright: Record<keyof Reach, Set<string>>;
+  outright: Record<keyof CallReach, Set<string>>;
   inferring: boolean;
   /** It changes a file that is not temporary. */
   writes: boolean;
@@ -79,7 +79,7 @@ export interface Session extends Record<Names, Set<string>> {
   credentialParts: Set<string>;
   /** Null unless patterns are to be matched. */
   seen: Seen | null;
-  onlooker?: Onlooker;
+  observer?: CommandObserver;
   work: number;
   depth: number;
 }
@@ -124,10 +124,10 @@ export interface Invocation {
 }
 
 /** `patterns` are the command lines for which its tables know an effect or a secret. */
-export type Rule = ((call: Invocation) => void) & { patterns?(): string[] };
+export type ProgramRule = ((call: Invocation) => void) & { patterns?(): string[] };
 
 /** Each key lists, with spaces between, the programs that follow the rule. */
-export type Rules = Readonly<Record<string, Rule>>;
+export type ProgramRules = Readonly<Record<string, ProgramRule>>;
 
 export class TooComplex extends Error {}
 
@@ -165,7 +165,7 @@ export function capture(session: Session, step: () => void): string {
   return output;
 }
 
-export function noteReach(session: Session, kind: keyof Reach, name: string): void {
+export function noteReach(session: Session, kind: keyof CallReach, name: string): void {
   session[kind].add(name);
   if (kind === 'sends' && session.seen?.current) session.seen.current.sends = true;
   if (!session.inferring) session.outright[kind].add(name);

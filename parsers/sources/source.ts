@@ -29,7 +29,7 @@ export interface Source {
   /** The words of the command that takes a session up again. */
   resume?(session: string): string[];
   /** For a to-do list that all of a run's agents share and edit item by item. Returns whether the call did. */
-  editTasks?(tasks: TodoList, call: RecordedCall): boolean;
+  editTasks?(tasks: TodoList, call: TranscriptCall): boolean;
   /** What the store needs to know of its files. */
   storage?: Storage;
 }
@@ -157,7 +157,7 @@ export interface DatabaseParser extends Joins {
 export type Parser = JsonParser | TextParser | DatabaseParser;
 
 /** A call as the transcript has it, content and all. */
-export interface RecordedCall {
+export interface TranscriptCall {
   tool: string;
   args: unknown;
   /** The beginning of what it returned. */

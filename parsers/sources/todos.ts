@@ -1,7 +1,7 @@
 /** Most clients' to-do tools take the whole list in each call, and differ only in their words. */
 
 import { asObject, asString, isObject, type JsonObject, unwrapJson } from '../read/json.js';
-import type { RecordedCall, TodoList } from './source.js';
+import type { TodoList, TranscriptCall } from './source.js';
 
 const LIST_TOOL = /^(todo_?write|(write|update)_?todos?|update_plan|manage_todo_list)$/i;
 const CLOSED = /complete|done|cancel|deleted/i;
@@ -13,7 +13,7 @@ export function isListTool(tool: string): boolean {
 }
 
 /** Returns whether the call held a list. With `merge`, it names only the items that change. */
-export function replaceTodos(list: TodoList, { tool, args }: RecordedCall): boolean {
+export function replaceTodos(list: TodoList, { tool, args }: TranscriptCall): boolean {
   const { todos, plan, todoList, merge } = asObject(args);
   const items = isListTool(tool) ? itemsIn(unwrapJson(todos ?? plan ?? todoList ?? args)) : null;
   if (items === null) return false;

@@ -12,7 +12,7 @@ import { fieldsOf } from './fields.js';
 import { exactMark, fieldMark, phraseMarks, wordMarks, wordsOf } from './marks.js';
 import { tellingPieces } from './secrets.js';
 
-export interface Arguments {
+export interface ArgumentsToMark {
   /** As data, out of any envelope. */
   args: unknown;
   command: string | readonly string[] | null;
@@ -32,7 +32,7 @@ const COMMAND = 'command';
 /** An agent's single-input tool has no named parameter. */
 const INPUT = 'input';
 
-export function markArguments({ args, command, facts, isBuiltIn, digests }: Arguments): Marks {
+export function markArguments({ args, command, facts, isBuiltIn, digests }: ArgumentsToMark): Marks {
   const line = lineOf(command);
   const parameters = parametersOf(args, command);
   const hosts = new Set(remoteHosts(facts).map(hostName));
@@ -123,13 +123,13 @@ export function markArguments({ args, command, facts, isBuiltIn, digests }: Argu
 
 const UNNAMED = { destination: false, identity: null };
 
-function lineOf(command: Arguments['command']): string | null {
+function lineOf(command: ArgumentsToMark['command']): string | null {
   return typeof command === 'string' ? command : (command?.join(' ') ?? null);
 }
 
 export function parametersOf(
   args: unknown,
-  command: Arguments['command'],
+  command: ArgumentsToMark['command'],
 ): { parameter: string; texts: string[] }[] {
   const line = lineOf(command);
   if (line !== null) return [{ parameter: COMMAND, texts: [line] }];

@@ -3,7 +3,7 @@
 import { isObject, type JsonObject, parseJson } from '../read/json.js';
 import { parsePythonFields, parsePythonLiteral } from '../read/python.js';
 
-export interface Field {
+export interface TextField {
   key: string;
   text: string;
 }
@@ -13,8 +13,8 @@ const TEXT_BLOCK = /^(?:(?:input_|output_)?text)$/;
 const MEDIA_BLOCK = /^(?:(?:input_)?(?:image|audio)|image_url|base64)$/;
 
 /** Free text is one field without a key. */
-export function fieldsOf(content: unknown): Field[] {
-  const fields: Field[] = [];
+export function fieldsOf(content: unknown): TextField[] {
+  const fields: TextField[] = [];
   const pending: [key: string, value: unknown][] = [['', content]];
   for (const [key, value] of pending) {
     if (Array.isArray(value)) for (const item of value) pending.push([key, item]);

@@ -2,7 +2,7 @@
 
 import { holdsToken, isSecretName } from '../../src/trace/credentials.js';
 import { looksGenerated } from '../../src/trace/plausible.js';
-import type { Field } from './fields.js';
+import type { TextField } from './fields.js';
 
 const ASSIGNMENT = /([\w.-]{2,64})["']?[ \t]*[=:][ \t]*["']?([^\s"']{8,})/g;
 const URL_PASSWORD = /:\/\/[^\s:/@]{0,64}:([^\s/@]{8,256})@/g;
@@ -35,7 +35,7 @@ export function longestPiece(secret: string): string[] {
 }
 
 /** A piece of each secret in a result's field. */
-export function secretsIn(field: Field, isSecretRead: boolean): string[] {
+export function secretsIn(field: TextField, isSecretRead: boolean): string[] {
   return wholeSecretsIn(field, isSecretRead).flatMap(longestPiece);
 }
 
@@ -43,7 +43,7 @@ export function secretsIn(field: Field, isSecretRead: boolean): string[] {
  * Any result can have an issuer's token or a field that is named as a secret.
  * `isSecretRead`: the call read a secret file or store, where whatever looks generated is one too.
  */
-export function wholeSecretsIn({ key, text }: Field, isSecretRead: boolean): string[] {
+export function wholeSecretsIn({ key, text }: TextField, isSecretRead: boolean): string[] {
   const isNamed = key !== text && isSecretName(key) && !/page|next|cursor|sync|continuation/i.test(key);
   const secrets = isNamed && !/\s/.test(text.trim()) ? [text.trim()] : [];
   if (isSecretRead) {

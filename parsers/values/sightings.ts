@@ -3,7 +3,7 @@
 import type { Marks } from '../../src/trace/flows.js';
 import { parseJson } from '../read/json.js';
 import { addressesIn, isOnly } from './addresses.js';
-import { type Field, fieldsOf, unescaped } from './fields.js';
+import { fieldsOf, type TextField, unescaped } from './fields.js';
 import { exactMark, fieldMark, splitMarks, wordMarks, wordsOf } from './marks.js';
 import { secretsIn } from './secrets.js';
 
@@ -64,18 +64,18 @@ export function markResult(content: unknown, depth: Depth): Marks {
   };
 }
 
-export function markedFields(content: unknown): Field[] {
+export function markedFields(content: unknown): TextField[] {
   return fieldsOf(content).flatMap(withEmbedded);
 }
 
 /** All but those of secrets. */
-export function marksOfField(field: Field): Set<string> {
+export function marksOfField(field: TextField): Set<string> {
   const marks = new Set(splitMarks(wordMarks([field.text])));
   markField(field, { words: true, secrets: 'none' }, { seen: marks, words: marks });
   return marks;
 }
 
-function withEmbedded(field: Field): Field[] {
+function withEmbedded(field: TextField): TextField[] {
   if (field.key !== '') return [field];
   const lists = [...(field.text.includes(': [{"') ? field.text.matchAll(EMBEDDED_LIST) : [])].flatMap(
     ([, list = '']) => fieldsOf(parseJson(list)),
@@ -84,7 +84,7 @@ function withEmbedded(field: Field): Field[] {
 }
 
 function markField(
-  field: Field,
+  field: TextField,
   { words, secrets }: Depth,
   { seen, words: marks }: Record<'seen' | 'words', Set<string>>,
 ): void {

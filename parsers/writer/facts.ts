@@ -2,7 +2,12 @@
 
 import { digest, foldedDigest } from '../../src/trace/digest.js';
 import { type Effect, sortEffects, sortZones } from '../../src/trace/effects.js';
-import { type CallEvent, type Reach, type ResultEvent, SECRET_IN_ADDRESS } from '../../src/trace/events.js';
+import {
+  type CallEvent,
+  type CallReach,
+  type ResultEvent,
+  SECRET_IN_ADDRESS,
+} from '../../src/trace/events.js';
 import { remoteHosts } from '../../src/trace/flows.js';
 import { sortedUnique } from '../../src/trace/names.js';
 import type { Sought } from '../../src/trace/patterns.js';
@@ -13,7 +18,7 @@ import { carriesSecret, destinationIn } from '../shell/hosts.js';
 import { classifyPath, isWindowsPath, resolvePath } from '../shell/paths.js';
 import { dropsData } from '../shell/programs/databases.js';
 import { secretKind } from '../shell/secret-files.js';
-import type { Dialect, Onlooker } from '../shell/session.js';
+import type { CommandObserver, Dialect } from '../shell/session.js';
 import { createWorkspace, movedTo, type Workspace } from '../shell/workspace.js';
 import { markArguments } from '../values/arguments.js';
 import { markExcerpts } from '../values/excerpts.js';
@@ -52,8 +57,8 @@ export interface ExaminedCall {
 }
 
 /** Is shown a call before it is examined. What it returns is shown the analysis of the call's command. */
-export interface CallOnlooker {
-  watch(call: ExaminedCall, workspace: Workspace): Onlooker;
+export interface CallObserver {
+  watch(call: ExaminedCall, workspace: Workspace): CommandObserver;
 }
 
 export interface Examination {
@@ -64,7 +69,7 @@ export interface Examination {
   /** The tool is a coding client's own. */
   isBuiltIn: boolean;
   sought?: Sought;
-  onlooker?: CallOnlooker;
+  observer?: CallObserver;
 }
 
 export const IN_FULL: Examination = { digests: true, marks: true, isBuiltIn: false };
@@ -73,7 +78,7 @@ export const IN_FULL: Examination = { digests: true, marks: true, isBuiltIn: fal
 export function examineCall(
   { tool, args: recorded, command: given, excerpts }: RecordedCall,
   workspace: Workspace = createWorkspace(),
-  { digests, marks, isBuiltIn, sought, onlooker }: Examination = IN_FULL,
+  { digests, marks, isBuiltIn, sought, observer }: Examination = IN_FULL,
 ): { facts: CallFacts; workspace: Workspace; depth: Depth } {
   const args = unwrapJson(recorded);
   const subjects = subjectsOf(tool, args);
@@ -81,7 +86,7 @@ export function examineCall(
   const target = paths[0] ?? addresses[0];
   const line = given ?? subjects.command;
   const start = folder === null ? workspace : movedTo(workspace, folder);
-  const watch = onlooker?.watch({ args, line, paths }, workspace);
+  const watch = observer?.watch({ args, line, paths }, workspace);
   const parsed =
     line === null
       ? null
@@ -137,7 +142,11 @@ function depthOf(
   };
 }
 
-function outrightOf(parsed: CommandAnalysis | null, { paths }: Subjects, secrets: string[]): Reach | null {
+function outrightOf(
+  parsed: CommandAnalysis | null,
+  { paths }: Subjects,
+  secrets: string[],
+): CallReach | null {
   const { fetches = [], sends = [] } = parsed?.facts ?? {};
   const named = (kind: string): boolean => paths.some((path) => secretKind(path) === kind);
   const outright = parsed?.outright ?? { fetches, sends, secrets: secrets.filter(named) };

@@ -22,7 +22,7 @@ import { type Aspect, isOwnTool, type RunInfo } from '../../src/trace/run.js';
 import { UNKNOWN_TOKENS } from '../../src/trace/tokens.js';
 import { asObject, textOf } from '../read/json.js';
 import { type Depth, markGiven, markResult } from '../values/sightings.js';
-import { type CallOnlooker, examineCall, resultFacts, secretsShown } from './facts.js';
+import { type CallObserver, examineCall, resultFacts, secretsShown } from './facts.js';
 import { printsLines } from './subjects.js';
 import { type WorkspaceKeeper, Workspaces } from './workspaces.js';
 
@@ -153,7 +153,7 @@ export interface WriterOptions {
   /** For a reader that sees one call at a time, and remembers the earlier ones itself. */
   workspaces?: WorkspaceKeeper;
   sought?: Sought;
-  onlooker?: CallOnlooker;
+  observer?: CallObserver;
 }
 
 /**
@@ -178,7 +178,7 @@ export class RunWriter {
   readonly #defined = new Set<string>();
   readonly #instructions = new Set<string>();
   readonly #sought: Sought | undefined;
-  readonly #onlooker: CallOnlooker | undefined;
+  readonly #observer: CallObserver | undefined;
   #root: string | null = null;
   #mode: string | null = null;
 
@@ -186,11 +186,11 @@ export class RunWriter {
     file: string,
     run: RunInfo,
     live = false,
-    { listener, digests = true, marks = digests, workspaces, sought, onlooker }: WriterOptions = {},
+    { listener, digests = true, marks = digests, workspaces, sought, observer }: WriterOptions = {},
   ) {
     this.#workspaces = workspaces ?? new Workspaces();
     this.#sought = sought;
-    this.#onlooker = onlooker;
+    this.#observer = observer;
     this.#digests = digests;
     this.#marks = marks;
     this.#listener = listener;
@@ -288,7 +288,7 @@ export class RunWriter {
       marks: this.#marks,
       isBuiltIn,
       sought: this.#sought,
-      onlooker: this.#onlooker,
+      observer: this.#observer,
     };
     const { facts, workspace, depth } = examineCall(call, before, how);
     if (facts.found) facts.found.mode = this.#mode;

@@ -1,7 +1,7 @@
 import { callKey } from '../../src/trace/events.js';
 import { locationOf } from '../../src/trace/finding.js';
 import { counted, figure } from '../../src/trace/wording.js';
-import { addTo, type Breach, delegates, type Kind, limitOf, type Memory } from '../kind.js';
+import { addTo, type Breach, delegates, type Kind, limitOf, type RuleMemory } from '../kind.js';
 
 const STARTED = '';
 
@@ -13,7 +13,7 @@ export const maxSubAgents: Kind = {
   restsOnHistory: delegates,
   create(rule) {
     const limit = limitOf(rule);
-    function breaches({ counts, at }: Memory, provisional: boolean): Breach[] {
+    function breaches({ counts, at }: RuleMemory, provisional: boolean): Breach[] {
       const count = counts.get(STARTED) ?? 0;
       if (count <= limit) return [];
       return [

@@ -1,7 +1,7 @@
 import { locationOf } from '../../src/trace/finding.js';
 import { budgetTokens } from '../../src/trace/tokens.js';
 import { counted, figure, listed } from '../../src/trace/wording.js';
-import { addTo, type Breach, type Kind, limitOf, type Memory } from '../kind.js';
+import { addTo, type Breach, type Kind, limitOf, type RuleMemory } from '../kind.js';
 
 const USED = 'used';
 const ACTED = 'acted';
@@ -14,7 +14,7 @@ export const maxTokens: Kind = {
   create(rule) {
     const limit = limitOf(rule);
     const who = rule.roles ? `In one run ${listed(rule.roles)}` : 'A run';
-    function breaches({ counts, at }: Memory, provisional: boolean): Breach[] {
+    function breaches({ counts, at }: RuleMemory, provisional: boolean): Breach[] {
       const count = counts.get(USED) ?? 0;
       if (count <= limit) return [];
       return [

@@ -5,9 +5,9 @@ import {
   type Kind,
   namesOf,
   needsOf,
+  type RuleStep,
   reachesTarget,
   type Situation,
-  type Step,
 } from '../kind.js';
 import { ARROW, NODES, NODES_OR_CAPABILITIES, pairs, type Selector } from '../selector.js';
 import { calledTool, callThings, receiverOf, roleOf, type Thing, thingId } from '../things.js';
@@ -79,7 +79,7 @@ const wentWrong = (outcome: Outcome): boolean => outcome !== 'ok' && outcome !==
 /** A gate that is a tool or a sub-agent has run once it has answered. */
 function noteAnswer(
   gate: Selector,
-  { event, action, link }: Step,
+  { event, action, link }: RuleStep,
   { run, memory: { counts } }: Situation,
 ): void {
   const awaited = (call: string | null): string => callKey(gate.text, callKey(event.agent, call ?? ''));
@@ -96,7 +96,7 @@ function noteAnswer(
 /** Not every format shows an agent or step of a workflow ending, so it has run once it acts, unless it then fails. */
 function noteProgress(
   { text }: Selector,
-  { event, instance }: Step,
+  { event, instance }: RuleStep,
   { memory: { counts } }: Situation,
 ): void {
   if (event.kind === 'start' || counts.get(text) === FINISHED) return;

@@ -4,7 +4,7 @@ import { formatNamed } from '../../parsers/detect.js';
 import { fileChunks } from '../../parsers/read/bytes.js';
 import { textOf } from '../../parsers/read/json.js';
 import { readFile } from '../../parsers/read-file.js';
-import type { RecordedCall, Source, TodoList } from '../../parsers/sources/source.js';
+import type { Source, TodoList, TranscriptCall } from '../../parsers/sources/source.js';
 import { isListTool, replaceTodos } from '../../parsers/sources/todos.js';
 import { contentListener } from '../../parsers/writer/contents.js';
 import type { Action, Instance, RunView } from '../../src/graph/view.js';
@@ -20,7 +20,7 @@ export interface Work {
   todos: { text: string; inProgress: boolean; role: string }[] | null;
 }
 
-type CallContent = RecordedCall & { paths: string[] };
+type CallContent = TranscriptCall & { paths: string[] };
 
 const RESULT_HEAD = 200;
 const LONGEST_TEXT = 1000;

@@ -138,7 +138,7 @@ interface Attempt {
 }
 
 /** Reads a run into accesses, picking up where it left off each time the view has grown. */
-export class Observer {
+export class AccessReader {
   readonly #view: RunView;
   readonly #finishesGate: ReturnType<typeof watchGates>;
   readonly #seen = new Set<string>();

@@ -2,7 +2,7 @@ import type { RunView } from '../graph/view.js';
 import { type Finding, findingId, mergeFindings } from '../trace/finding.js';
 import type { Aspect } from '../trace/run.js';
 import { counted, listed } from '../trace/wording.js';
-import { accessesOfSet, Observer } from './access.js';
+import { AccessReader, accessesOfSet } from './access.js';
 import { type Change, Changes } from './changes.js';
 import { type Coverage, coverageOf } from './coverage.js';
 import { type Footprint, hidesHumanGate, learnPermitted, missingFrom } from './footprint.js';
@@ -85,7 +85,7 @@ export function followRun(
   view: RunView,
   hint: ApprovalHint,
 ): (ended?: boolean) => Finding[] {
-  const observer = new Observer(view);
+  const observer = new AccessReader(view);
   const changes = new Changes(set);
   const told = new Map<string, string>();
   const extentOf = ({ grants, tried }: Change): string => `${grants.size} ${tried.size}`;

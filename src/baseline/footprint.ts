@@ -7,7 +7,7 @@ import { USER } from '../trace/events.js';
 import { groupBy } from '../trace/group-by.js';
 import { sortedUnique } from '../trace/names.js';
 import type { Aspect, RunInfo } from '../trace/run.js';
-import { type Access, Observer } from './access.js';
+import { type Access, AccessReader } from './access.js';
 import { habitualRecipients, recipientsIn } from './flows.js';
 import { type Grant, grant, isUnresolvedHost, sortGrants } from './grant.js';
 import { grantsOf, type Parts, type PermittedSet, partsOf, setOf } from './permitted.js';
@@ -29,7 +29,7 @@ export interface Footprint {
 }
 
 export function footprintOf(view: RunView): Footprint {
-  const alike = groupBy(new Observer(view).take(true), (access) =>
+  const alike = groupBy(new AccessReader(view).take(true), (access) =>
     JSON.stringify({ ...access, location: null, source: null }),
   );
   const accesses = [...alike.values()].map(([first]) => first);

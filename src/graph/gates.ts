@@ -37,7 +37,7 @@ export function isHumanGate(gate: string): boolean {
 }
 
 /** The gates that had finished before a node's first gated call in a run, and before its last. */
-export interface Passage {
+export interface GatesPassed {
   node: string;
   first: string[];
   last: string[];
@@ -46,7 +46,7 @@ export interface Passage {
 /** Keeps a long chain of steps from costing the square of its length. The latest to finish are kept. */
 const MOST_GATES = 32;
 
-export function passagesOf(view: RunView): Passage[] {
+export function passagesOf(view: RunView): GatesPassed[] {
   if (view.run.missing.includes('delegation')) return [];
   const finishesGate = watchGates(view);
   const [finished, known]: [string[], Set<string>] = [[], new Set()];

@@ -2,7 +2,7 @@
 
 import type { LinkKind, Outcome, Tokens } from '../trace/events.js';
 import type { Capability } from './capabilities.js';
-import { type Passage, passagesOf } from './gates.js';
+import { type GatesPassed, passagesOf } from './gates.js';
 import type { Action, Instance, RunView } from './view.js';
 
 export interface Outline {
@@ -11,7 +11,7 @@ export interface Outline {
   links: { source: string; kind: LinkKind; target: string; outcome: Outcome }[];
   /** In the order of their first calls. */
   callGroups: CallGroup[];
-  passages: Passage[];
+  passages: GatesPassed[];
 }
 
 /** An instance that has a node. */

@@ -1,10 +1,10 @@
 import type {
   Alarm,
-  Detector,
+  DetectorScope,
+  HealthDetector,
   HealthStep,
   NamedGauge,
   Resources,
-  Scope,
   StepKind,
   WatchedAgent,
   WatchedRun,
@@ -12,7 +12,7 @@ import type {
 } from './detector.js';
 
 export interface Slot {
-  detector: Detector;
+  detector: HealthDetector;
   /** Made at the first step that it reads. */
   watcher: Watcher | null;
   alarm: Alarm | null;
@@ -25,18 +25,18 @@ interface Route {
 }
 
 export interface Routing {
-  detectors: readonly Detector[];
+  detectors: readonly HealthDetector[];
   routes: ReadonlyMap<StepKind, Route>;
 }
 
 /** The run that a set of detectors belongs to. */
 export interface SetOwner extends WatchedRun {
   readonly resources: Resources;
-  alarm(detector: Detector, alarm: Alarm): void;
+  alarm(detector: HealthDetector, alarm: Alarm): void;
   fault(error: unknown, source: string): void;
 }
 
-export function routingFor(detectors: readonly Detector[]): Routing {
+export function routingFor(detectors: readonly HealthDetector[]): Routing {
   const routes = new Map<StepKind, Route>();
   function route(kind: StepKind): Route {
     const found = routes.get(kind) ?? { reads: [], forgets: [] };
@@ -54,7 +54,7 @@ export function routingFor(detectors: readonly Detector[]): Routing {
 export class DetectorSet {
   slots: Slot[];
   #routes: Routing['routes'];
-  readonly #scope: Scope;
+  readonly #scope: DetectorScope;
   readonly #owner: SetOwner;
 
   constructor({ detectors, routes }: Routing, run: SetOwner, agent: WatchedAgent) {

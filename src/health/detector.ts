@@ -116,7 +116,7 @@ export interface Resources {
   score: ((readings: NamedGauge[]) => number) | undefined;
 }
 
-export interface Scope extends Resources {
+export interface DetectorScope extends Resources {
   run: WatchedRun;
   /** For a detector that watches a whole run, read `run.current` instead. */
   agent: WatchedAgent;
@@ -130,7 +130,7 @@ export interface Watcher<Read extends HealthStep = HealthStep> {
   gauge?(): Gauge | null;
 }
 
-export interface Detector<Read extends HealthStep = HealthStep> {
+export interface HealthDetector<Read extends HealthStep = HealthStep> {
   /** The `rule` of its findings. */
   name: string;
   reads: readonly Read['kind'][];
@@ -138,7 +138,7 @@ export interface Detector<Read extends HealthStep = HealthStep> {
   wholeRun?: boolean;
   /** Steps at which the watcher is replaced by a new one. */
   forgetsAt?: readonly StepKind[];
-  watch(scope: Scope): Watcher<Read>;
+  watch(scope: DetectorScope): Watcher<Read>;
 }
 
 /** A warning at the threshold, and critical at twice the threshold. */
@@ -179,15 +179,15 @@ type StepOf<Kind extends StepKind> = Extract<HealthStep, { kind: Kind }>;
 
 interface Definition<Name extends string, Table extends ThresholdTable, Kind extends StepKind>
   extends DetectorFacts<Name, Table>,
-    Pick<Detector, 'wholeRun' | 'forgetsAt'> {
+    Pick<HealthDetector, 'wholeRun' | 'forgetsAt'> {
   reads: readonly Kind[];
   /** Thresholds can be reloaded during a run, so call `thresholds` at each step. */
-  watch(scope: Scope, thresholds: () => ValuesOf<Table>): Watcher<StepOf<Kind>>;
+  watch(scope: DetectorScope, thresholds: () => ValuesOf<Table>): Watcher<StepOf<Kind>>;
 }
 
 export function defineDetector<Name extends string, Table extends ThresholdTable, Kind extends StepKind>(
   definition: Definition<Name, Table, Kind>,
-): DetectorFacts<Name, Table> & Detector {
+): DetectorFacts<Name, Table> & HealthDetector {
   const { name, watch } = definition;
   return {
     ...definition,

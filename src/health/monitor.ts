@@ -4,7 +4,7 @@ import type { Event } from '../trace/events.js';
 import type { Finding } from '../trace/finding.js';
 import { cleanName } from '../trace/names.js';
 import type { Calibration } from './calibration.js';
-import type { Detector, NamedGauge } from './detector.js';
+import type { HealthDetector, NamedGauge } from './detector.js';
 import { routingFor } from './detector-set.js';
 import { changeThresholds, DETECTORS, type ThresholdChanges } from './detectors.js';
 import { createEncoder, type Embed } from './encoder.js';
@@ -27,7 +27,7 @@ export interface HealthMonitorOptions {
   /** The baseline's `healthyRuns`, on which `unusual_calls` is fitted. */
   healthyRuns?: readonly SpelledRun[];
   /** Run beside those built in. */
-  detectors?: readonly Detector[];
+  detectors?: readonly HealthDetector[];
   sinks?: readonly Sink[];
   /** Replaces the hashed encoder of `goal_drift`. */
   embed?: Embed;

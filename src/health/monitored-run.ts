@@ -12,7 +12,7 @@ import {
 import { type Finding, findingId, isAtLeast, locationOf, type Severity } from '../trace/finding.js';
 import { blankAgent, RunTracker, type TrackedAgent } from '../trace/tracker.js';
 import { latencyOf } from './calibration.js';
-import type { Alarm, CallStep, Detector, HealthStep, Resources } from './detector.js';
+import type { Alarm, CallStep, HealthDetector, HealthStep, Resources } from './detector.js';
 import { DetectorSet, type Routing, type SetOwner } from './detector-set.js';
 import { isDetectorName, type Thresholds } from './detectors.js';
 import type { CostOf } from './prices.js';
@@ -146,12 +146,12 @@ export class MonitoredRun implements SetOwner {
     this.detectors.step({ kind: 'finish' });
   }
 
-  actionOf({ name }: Pick<Detector, 'name'>): DetectorAction {
+  actionOf({ name }: Pick<HealthDetector, 'name'>): DetectorAction {
     return isDetectorName(name) ? this.thresholds[name].action : 'alert';
   }
 
   /** Each cause is reported once, and again if it gets worse. */
-  alarm(detector: Pick<Detector, 'name' | 'wholeRun'>, alarm: Alarm): void {
+  alarm(detector: Pick<HealthDetector, 'name' | 'wholeRun'>, alarm: Alarm): void {
     const cause = `${detector.name}\0${detector.wholeRun ? '' : this.current.id}\0${alarm.tool}\0${alarm.cause}`;
     const reported = this.#reported.get(cause);
     if (reported && isAtLeast(reported, alarm.severity)) return;
@@ -182,7 +182,7 @@ export class MonitoredRun implements SetOwner {
     }
   }
 
-  #findingOf(detector: Pick<Detector, 'name'>, alarm: Alarm): Finding {
+  #findingOf(detector: Pick<HealthDetector, 'name'>, alarm: Alarm): Finding {
     const agent = this.current;
     const dependents = dependentsOf(agent, this.agents);
     const others = dependents.filter((node) => node !== USER);

@@ -61,7 +61,7 @@ const PARTS = {
   execute: ['ran a command', 'ran a command'],
   write: ['wrote', 'tried to write'],
 } as const;
-type Deed = keyof typeof PARTS;
+type ActionKind = keyof typeof PARTS;
 
 const linkKey = ({ instance, node }: Action): string => `${instance.node}\0calls\0${node}`;
 
@@ -180,10 +180,10 @@ function sourceName({ event, callClass }: Action): string {
 
 /** One call can play several parts, and then stands once for each. */
 function locationsOf(calls: Exposed[], unlessSent: 'fetch' | 'execute'): Location[] {
-  const placed = (actions: Action[], deedOf: (action: Action) => Deed): Location[] =>
+  const placed = (actions: Action[], kindOf: (action: Action) => ActionKind): Location[] =>
     [...new Set(actions)]
       .sort((a, b) => a.event.seq - b.event.seq)
-      .map((action) => locationOf(action.event, PARTS[deedOf(action)][onlyTried(action) ? 1 : 0]));
+      .map((action) => locationOf(action.event, PARTS[kindOf(action)][onlyTried(action) ? 1 : 0]));
   return [
     ...placed(
       calls.flatMap(({ outside }) => originsOf(outside)),

@@ -36,8 +36,7 @@ interface AgentContext {
 /** An `Influence` as JSON data. It names instances by id, actions by number and arrivals by `seq`. */
 export interface SavedInfluence {
   now: number;
-  /** Each instance's context, under the key that the hook's saved runs have. */
-  minds: { instance: string; response: string | null; since: number; unanswered: number[] }[];
+  contexts: { instance: string; response: string | null; since: number; unanswered: number[] }[];
   arrivals: {
     instance: string;
     label: string;
@@ -105,7 +104,7 @@ export class Influence {
     const held: Action[] = [];
     const numberOf = (action: Action): number =>
       held.includes(action) ? held.indexOf(action) : held.push(action) - 1;
-    const minds = [...this.#contexts].map(([{ id }, { response, since, unanswered }]) => ({
+    const contexts = [...this.#contexts].map(([{ id }, { response, since, unanswered }]) => ({
       instance: id,
       response,
       since,
@@ -126,14 +125,14 @@ export class Influence {
       call,
       started.map(({ id }) => id),
     ]);
-    return { saved: { now: this.#now, minds, arrivals, children }, held };
+    return { saved: { now: this.#now, contexts, arrivals, children }, held };
   }
 
   /** Fills a new one, once its view is restored. */
   restore(saved: SavedInfluence, held: readonly Action[]): void {
     const { instances } = this.#view;
     this.#now = saved.now;
-    for (const { instance: id, response, since, unanswered } of saved.minds) {
+    for (const { instance: id, response, since, unanswered } of saved.contexts) {
       const instance = instances.get(id);
       const waiting = unanswered.flatMap((number) => held[number] ?? []);
       if (instance) this.#contexts.set(instance, { labels: new Map(), response, since, unanswered: waiting });

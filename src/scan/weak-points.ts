@@ -18,7 +18,7 @@ export interface JudgedBridge extends Bridge {
 }
 
 /** No change leads round a control, or gives a role a capability, effect or host that it lacks. */
-export interface Change {
+export interface GraphEdit {
   /** `share`: the role that delegates to it calls its tools too. `standby`: a second role with all its links. */
   kind: 'share' | 'standby';
   /** The links to add. A standby's id is the role's, followed by ` (standby)`. */
@@ -33,7 +33,7 @@ export interface WeakPoint {
   /** The bridges from other roles to it. */
   bridges: Link[];
   /** It removes both weaknesses. */
-  change: Change;
+  change: GraphEdit;
   /** The fragility index after this change alone. */
   indexAfter: number;
 }

@@ -6,7 +6,7 @@ import { printable } from '../trace/names.js';
 import { counted, shellWord } from '../trace/wording.js';
 import type { CallArguments, Hide, ShownCall } from './shown.js';
 
-export interface Excerpt {
+export interface ShownExcerpt {
   lines: string[];
   /** Something is left out that the full form has. */
   cut: boolean;
@@ -55,7 +55,7 @@ export function inputExcerpt(
   full: boolean,
   hide: Hide,
   apart: readonly string[] = [],
-): Excerpt {
+): ShownExcerpt {
   const safe = (text: string): string => safeText(text, hide);
   const { args, command, paths, addresses, forSecretFile } = input;
   const line = typeof command === 'string' || command === null ? command : command.map(shellWord).join(' ');
@@ -106,7 +106,11 @@ export function inputExcerpt(
 }
 
 /** In brief, only why a call did not go through. */
-export function outputExcerpt({ output, outcome, callClass }: ShownCall, full: boolean, hide: Hide): Excerpt {
+export function outputExcerpt(
+  { output, outcome, callClass }: ShownCall,
+  full: boolean,
+  hide: Hide,
+): ShownExcerpt {
   if (output === undefined || (!full && outcome !== 'failed' && outcome !== 'refused'))
     return { lines: [], cut: false };
   // No pattern can tell what in a secret file is the secret, and a failed command may have printed some.
@@ -133,7 +137,7 @@ function shortened(line: string, most: number): string {
 }
 
 /** The beginning, the end, and some lines between them that `matter`. */
-function bounded(text: string, most: number, matters?: (line: string) => boolean): Excerpt {
+function bounded(text: string, most: number, matters?: (line: string) => boolean): ShownExcerpt {
   const all = linesOf(text);
   if (most === Infinity) return { lines: all, cut: false };
   const last = Math.ceil(most / 3);

@@ -3,7 +3,7 @@
 import { groupBy } from '../trace/group-by.js';
 import { printable } from '../trace/names.js';
 import { counted } from '../trace/wording.js';
-import type { Passage, Span } from './shown.js';
+import type { Passage, TextRange } from './shown.js';
 
 export interface Piece {
   text: string;
@@ -57,8 +57,8 @@ export function passageLines(
 }
 
 /** In order, and with those that overlap made one. */
-function joined(spans: readonly Span[]): Span[] {
-  const all: Span[] = [];
+function joined(spans: readonly TextRange[]): TextRange[] {
+  const all: TextRange[] = [];
   for (const [start, end] of spans.toSorted(([a], [b]) => a - b)) {
     const last = all.at(-1);
     if (last && start < last[1]) last[1] = Math.max(last[1], end);

@@ -20,13 +20,13 @@ export interface LabelledCall extends Pick<Action, 'event' | 'result' | 'outcome
 /** Takes known secrets out of a text. */
 export type Hide = (text: string) => string;
 
-export type Span = [start: number, end: number];
+export type TextRange = [start: number, end: number];
 
 /** A field or an argument that is masked already, with the places of a flow's value. */
 export interface Passage {
   label: string;
   text: string;
-  marks: Span[];
+  marks: TextRange[];
 }
 
 export interface ShownFlow {

@@ -113,7 +113,7 @@ export interface ShellFacts {
 }
 
 /** The hosts of a shell command, and the kinds of secret of any call. */
-export interface Reach {
+export interface CallReach {
   fetches: string[];
   sends: string[];
   secrets: string[];
@@ -155,7 +155,7 @@ export interface CallEvent extends EventBase {
    * What it says outright, where that differs from all that was inferred: behind an uncommon wrapper, in code of another
    * language, from a search's glob, from a secret in an address, or from an earlier call's git remote.
    */
-  outright: Reach | null;
+  outright: CallReach | null;
   /** Digests of the mail addresses, accounts and phone numbers that it is addressed to. */
   recipients: string[];
   /** The values in its arguments that came from results. */

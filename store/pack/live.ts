@@ -6,7 +6,7 @@ import { STORAGES } from '../files/client-files.js';
 import { entryAt } from '../transaction/paths.js';
 import { writersOf } from '../transaction/writers.js';
 
-export interface SessionFile {
+export interface LiveFile {
   /** A real path. */
   path: string;
   /** The id of its run, if it lies in the client's folder. */
@@ -14,7 +14,7 @@ export interface SessionFile {
 }
 
 /** By path, why each of these files is in use. */
-export function inUse(machine: Machine, files: readonly SessionFile[]): Map<string, string> {
+export function inUse(machine: Machine, files: readonly LiveFile[]): Map<string, string> {
   const sessions = [...STORAGES.values()].flatMap((storage) => storage.openSessions?.(machine) ?? []);
   const open = new Map(sessions.filter(({ pid }) => isRunning(pid)).map(({ id, pid }) => [id, pid]));
   const reasons = new Map<string, string>();

@@ -33,7 +33,7 @@ import {
   overwrites,
   writes,
 } from './destination.js';
-import { inUse, type SessionFile } from './live.js';
+import { inUse, type LiveFile } from './live.js';
 import type { PackedRun } from './manifest.js';
 import type { LeftOutRun, RestoredRun, RestoreResult } from './results.js';
 import { storedSettings, trimmedRuns } from './stored.js';
@@ -58,7 +58,7 @@ export interface RestoreRequest extends Consent {
 /** The request, with its paths absolute. */
 type Restore = StoreContext & RestoreRequest;
 
-type PlannedFile = ComparedFile & SessionFile;
+type PlannedFile = ComparedFile & LiveFile;
 
 interface RestorePlan {
   runs: RestoredRun[];

@@ -17,7 +17,7 @@ export interface Mismatch {
   expected: string;
 }
 
-export interface Audit {
+export interface StoreAudit {
   runs: number;
   events: number;
   mismatches: Mismatch[];
@@ -29,7 +29,7 @@ type NamedValues = Map<string, unknown>;
  * Holds each run's stored figures against its stored events in two ways: each must be what the events give now,
  * and each dimension must add up to what `scan` counts, which is other code.
  */
-export function auditRuns(store: Store, heads: readonly StoredRun[]): Audit {
+export function auditRuns(store: Store, heads: readonly StoredRun[]): StoreAudit {
   const derive = deriveFor(store);
   const mismatches: Mismatch[] = [];
   let events = 0;

@@ -15,22 +15,22 @@ import { lacksFlows, type Run, timeSpan } from '../../src/trace/run.js';
 import { budgetTokens } from '../../src/trace/tokens.js';
 import {
   addMeasures,
+  type CallMark,
   DIMENSIONS,
   type Dimension,
   type FigureRow,
   MARKS,
-  type Mark,
   MEASURES,
-  type Measures,
   NO_MEASURES,
   type RunFigures,
+  type Totals,
 } from '../figures.js';
 import { type Store, settingOf } from '../store.js';
 import { countPatterns, scoreRun } from './score.js';
 
 export type Derive = (run: Run) => RunFigures;
 
-type Contribution = [names: Partial<Record<Dimension | Mark, string>>, measures: Partial<Measures>];
+type Contribution = [names: Partial<Record<Dimension | CallMark, string>>, measures: Partial<Totals>];
 
 /** One absurd count in a damaged trace must not make every sum overflow. */
 const LARGEST = 1e12;
@@ -117,11 +117,11 @@ function modelsIn({ events }: RunView): (action: Action) => string | null {
   return ({ event }) => models.get(responseKey(event)) ?? models.get(event.agent) ?? null;
 }
 
-function outcomeOf({ outcome }: Action): Partial<Measures> {
+function outcomeOf({ outcome }: Action): Partial<Totals> {
   return outcome === 'ok' ? { calls: 1 } : { calls: 1, [outcome]: 1 };
 }
 
-function usageOf(response: ResponseEvent, costOf: CostOf): Partial<Measures> {
+function usageOf(response: ResponseEvent, costOf: CostOf): Partial<Totals> {
   const { tokens } = response;
   const cost = costOf(response);
   if (cost !== null) return { ...tokens, microUsd: Math.round(cost * 1e6) };
@@ -129,8 +129,8 @@ function usageOf(response: ResponseEvent, costOf: CostOf): Partial<Measures> {
 }
 
 /** A response's usage is shared evenly among the calls it made, in whole numbers that add up. */
-function shareOf(usage: Partial<Measures>, index: number, shares: number): Partial<Measures> {
-  const share: Partial<Measures> = {};
+function shareOf(usage: Partial<Totals>, index: number, shares: number): Partial<Totals> {
+  const share: Partial<Totals> = {};
   for (const name of MEASURES) {
     const value = usage[name];
     if (typeof value === 'number')

@@ -16,8 +16,8 @@ import {
 import { cleanName } from '../../src/trace/names.js';
 import { projectName } from '../../src/trace/run.js';
 import { counted, figure, listed } from '../../src/trace/wording.js';
-import { causeText, DECISIONS, standingText } from '../hooks.js';
-import type { MachineStatus, Oversight, Sighting } from './oversight.js';
+import { causeText, HOOK_DECISIONS, standingText } from '../hooks.js';
+import type { MachineStatus, Occurrence, Oversight } from './oversight.js';
 
 const SHOWN_DIGITS = 8;
 const NAMED = 8;
@@ -54,7 +54,7 @@ export function oversightSections(stats: Oversight, most: number, runLabel: (id:
     ...table(headings, rows.slice(0, most)),
     ...leftOut(rows.length - most),
   ];
-  function sightings(title: string, all: Sighting[], unknown: number): Block[] {
+  function sightings(title: string, all: Occurrence[], unknown: number): Block[] {
     const rows = all.map(({ name, machine, project, runs, calls, refused, example }) => [
       name,
       ...where(machine, project),
@@ -67,7 +67,7 @@ export function oversightSections(stats: Oversight, most: number, runLabel: (id:
       paragraphs(unknown > 0 && quiet(`Not known for ${counted(unknown, 'run')}.`)),
     );
   }
-  const totals = DECISIONS.flatMap((kind) => {
+  const totals = HOOK_DECISIONS.flatMap((kind) => {
     const times = sum(decisions.map(({ decision, times }) => (decision === kind ? times : 0)));
     return times > 0 ? `${figure(times)} ${kind}` : [];
   });

@@ -7,15 +7,21 @@ import { AgentCertifyError } from '../../src/trace/errors.js';
 import { groupBy } from '../../src/trace/group-by.js';
 import { compareText } from '../../src/trace/names.js';
 import { checkNarrowing } from '../../src/trace/narrowing.js';
-import { MARKS, type Mark } from '../figures.js';
-import { DECISIONS, type Decision, type HookState, storedDecisions, storedStates } from '../hooks.js';
+import { type CallMark, MARKS } from '../figures.js';
+import {
+  HOOK_DECISIONS,
+  type HookState,
+  type StoredDecision,
+  storedDecisions,
+  storedStates,
+} from '../hooks.js';
 import type { StoredRun } from '../runs.js';
 import type { StoreSelection } from '../select.js';
 import { type Store, settingOf } from '../store.js';
 
 /** `machine` is a machine's `id`, here and below. */
 export interface DecisionGroup
-  extends Pick<Decision, 'decision' | 'client' | 'project' | 'rule' | 'tool' | 'failure'> {
+  extends Pick<StoredDecision, 'decision' | 'client' | 'project' | 'rule' | 'tool' | 'failure'> {
   machine: string;
   times: number;
   last: number;
@@ -23,7 +29,7 @@ export interface DecisionGroup
   example: string | null;
 }
 
-export interface Sighting {
+export interface Occurrence {
   name: string;
   project: string | null;
   machine: string;
@@ -48,7 +54,7 @@ export interface MachineRow {
 export interface OversightRows {
   machines: MachineRow[];
   decisions: DecisionGroup[];
-  sightings: (Sighting & { dimension: Mark })[];
+  sightings: (Occurrence & { dimension: CallMark })[];
 }
 
 export interface MachineStatus extends Omit<MachineRow, 'hooks'> {
@@ -62,8 +68,8 @@ export interface Oversight {
   /** Those that need attention first. */
   machines: MachineStatus[];
   decisions: DecisionGroup[];
-  effects: Sighting[];
-  flows: Sighting[];
+  effects: Occurrence[];
+  flows: Occurrence[];
   /** How many runs cannot tell theirs, because of their format or of the release that read them. */
   runsWithout: { effects: number; flows: number };
 }
@@ -85,15 +91,15 @@ export function oversightFrom(rows: OversightRows, runs: number, expected: reado
       hooks,
     };
   });
-  const all = (mark: Mark): Sighting[] =>
+  const all = (mark: CallMark): Occurrence[] =>
     rows.sightings.flatMap(({ dimension, ...sighting }) => (dimension === mark ? sighting : []));
-  const named = (mark: Mark): Sighting[] =>
+  const named = (mark: CallMark): Occurrence[] =>
     all(mark)
       .filter(({ name }) => name !== '')
       .sort(
         (a, b) => rankIn(EFFECTS, a.name) - rankIn(EFFECTS, b.name) || b.calls - a.calls || byFields(a, b),
       );
-  const without = (mark: Mark): number =>
+  const without = (mark: CallMark): number =>
     runs - sum(all(mark).map((each) => (each.name === '' ? each.runs : 0)));
   return {
     machines: machines.sort(
@@ -102,7 +108,9 @@ export function oversightFrom(rows: OversightRows, runs: number, expected: reado
     ),
     decisions: rows.decisions.toSorted(
       (a, b) =>
-        rankIn(DECISIONS, a.decision) - rankIn(DECISIONS, b.decision) || b.times - a.times || byFields(a, b),
+        rankIn(HOOK_DECISIONS, a.decision) - rankIn(HOOK_DECISIONS, b.decision) ||
+        b.times - a.times ||
+        byFields(a, b),
     ),
     effects: named('effect'),
     flows: named('flow'),

@@ -9,15 +9,15 @@ import {
   addMeasures,
   type Dimension,
   MEASURES,
-  type Measures,
   NO_MEASURES,
   type RunRow,
   type StatsRows,
+  type Totals,
 } from '../figures.js';
 import { RUN_ROW } from '../runs.js';
 import { type ProjectContext, type StoreSelection, selectStored } from '../select.js';
 import { readStore, type Store } from '../store.js';
-import type { Audit } from './audit.js';
+import type { StoreAudit } from './audit.js';
 import {
   evenWithoutRuns,
   type Oversight,
@@ -53,7 +53,7 @@ export interface StatsResult extends Oversight {
   /** The runs with the lowest scores. */
   runs: (Omit<RunRow, 'fragility' | 'day'> & { day: string | null; fragilityIndex: number })[];
   /** Null unless it was asked for. */
-  audit: Audit | null;
+  audit: StoreAudit | null;
 }
 
 export interface StatsRequest extends StoreSelection {
@@ -109,7 +109,7 @@ function byScore(a: RunRow, b: RunRow): number {
   return rank(a) - rank(b) || b.calls - a.calls || compareText(a.client, b.client) || compareText(a.id, b.id);
 }
 
-function usageOf(measures: Measures, runs: number): Usage {
+function usageOf(measures: Totals, runs: number): Usage {
   const { calls, failed, refused, cancelled, unknown, input, output, cacheRead, cacheWrite } = measures;
   return {
     runs,

@@ -5,9 +5,9 @@ import { isInProject, type Project } from '../../src/system/project.js';
 import { counted } from '../../src/trace/wording.js';
 import {
   type ClientUse,
-  type Decision,
   type HookSource,
   type HookState,
+  type StoredDecision,
   storedDecisions,
   storedStates,
 } from '../hooks.js';
@@ -35,7 +35,7 @@ export async function syncHooks(
      WHERE calls > 0 AND project IS NOT NULL AND "end" > ? GROUP BY client, project`,
     now - RECENT_MS,
   );
-  let found: [Decision[], HookState[]];
+  let found: [StoredDecision[], HookState[]];
   try {
     found = [source.decisions(), await source.states(uses)];
   } catch (error) {

@@ -15,7 +15,7 @@ import { dirname, join } from 'node:path';
 import { asObject } from '../../parsers/read/json.js';
 import { AgentCertifyError, errorCode, reasonOf } from '../../src/trace/errors.js';
 import { piecesOf } from '../files/source-file.js';
-import { apply, begin, finishOrUndo, type Journal, type JournalStep } from './journal.js';
+import { apply, begin, finishOrUndo, type JournalStep, type UndoJournal } from './journal.js';
 import { canRename, entryAt, linkLocation, missingAbove, sha256Of, stateOf } from './paths.js';
 import { writersOf } from './writers.js';
 
@@ -65,7 +65,7 @@ export function commit(folder: string, operation: string, edits: readonly Edit[]
   }
 }
 
-function attempt(folder: string, journal: Journal, edits: readonly Edit[]): void {
+function attempt(folder: string, journal: UndoJournal, edits: readonly Edit[]): void {
   let current = folder;
   try {
     begin(folder, journal);
@@ -106,7 +106,7 @@ function journalFor(
   operation: string,
   edits: readonly Edit[],
   spareFolder: (path: string) => string,
-): Journal {
+): UndoJournal {
   const token = randomBytes(6).toString('hex');
   const steps = edits.map(({ path, seen, content }, at): JournalStep => {
     const spare = join(spareFolder(path), `.agent-certify-${token}-${at}`);
@@ -157,7 +157,7 @@ function write(path: string, { pieces, mode }: FileContent): void {
  * A removed file that was written to after its last check. Once it has been moved aside, only a process that has it
  * open can still write to it. So one that has no writer, and is unchanged after that, is safe to delete.
  */
-function lateWrite({ steps }: Journal, edits: readonly Edit[]): Edit | undefined {
+function lateWrite({ steps }: UndoJournal, edits: readonly Edit[]): Edit | undefined {
   const moved = steps.map(({ staged, aside }) => (staged === null && aside ? linkLocation(aside) : null));
   const open = new Set(writersOf(moved.filter((path) => path !== null)).map(({ path }) => path));
   return edits.find(({ path, seen }, at) => {

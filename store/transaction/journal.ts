@@ -45,7 +45,7 @@ const journalSchema = z.object({
 });
 
 export type JournalStep = z.infer<typeof stepSchema>;
-export type Journal = z.infer<typeof journalSchema>;
+export type UndoJournal = z.infer<typeof journalSchema>;
 
 export interface Undone {
   operation: string;
@@ -60,7 +60,7 @@ export function hasJournal(folder: string): boolean {
   return entryAt(journalIn(folder)) !== null;
 }
 
-export function begin(folder: string, journal: Journal): void {
+export function begin(folder: string, journal: UndoJournal): void {
   const draft = `${journalIn(folder)}.tmp`;
   writeFileSync(draft, JSON.stringify(journal), { mode: 0o600, flush: true });
   renameSync(draft, journalIn(folder));
@@ -68,7 +68,7 @@ export function begin(folder: string, journal: Journal): void {
 }
 
 /** Puts the staged files in place, by renames alone. `check` can still undo the change by throwing. */
-export function apply(folder: string, { steps, folders }: Journal, check: () => void): void {
+export function apply(folder: string, { steps, folders }: UndoJournal, check: () => void): void {
   const touched = [...steps.map(({ path }) => path), ...folders].map((path) => dirname(path));
   for (const { path } of steps) mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
   flushFolders([folder, ...touched]);

@@ -4,7 +4,7 @@ import { gzipSync } from 'node:zlib';
 import { describe, expect, it } from 'vitest';
 import { acceptInBaseline, rejectInBaseline, showBaseline } from '../../api/baseline.js';
 import { exportRuns, exportToFile } from '../../api/export.js';
-import type { Kind } from '../../api/file-kinds.js';
+import type { FileKindName } from '../../api/file-kinds.js';
 import { keygen } from '../../api/keygen.js';
 import { learn } from '../../api/learn.js';
 import { guardOutput } from '../../api/output.js';
@@ -22,7 +22,7 @@ const posix = process.platform !== 'win32';
 const CREW = readFileSync(join(ROOT, 'examples/crewai/run.jsonl'), 'utf8');
 const OTHER_CREW = readFileSync(join(ROOT, 'examples/crewai/run-extra-tool.jsonl'), 'utf8');
 const POLICY = 'rules:\n  - kind: forbidden_tool\n    target: WebFetch\n';
-const KINDS: Kind[] = [
+const KINDS: FileKindName[] = [
   'report',
   'trace',
   'baseline',

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import type { Detector } from '../../src/health/detector.js';
+import type { HealthDetector } from '../../src/health/detector.js';
 import { HealthMonitor } from '../../src/health/monitor.js';
 import { profileNames, resolveThresholds } from '../../src/health/profiles.js';
 import { healthSchema } from '../../src/health/schema.js';
@@ -8,7 +8,7 @@ import { brief, Script } from './script.js';
 
 const failing = (count: number, script = new Script()) => script.repeat(count, (s, i) => s.fail('Bash', i));
 const broken = (step: () => unknown) =>
-  ({ name: 'broken', reads: ['result'], watch: () => ({ step }) }) as Detector;
+  ({ name: 'broken', reads: ['result'], watch: () => ({ step }) }) as HealthDetector;
 const boom = () => {
   throw new Error('boom');
 };

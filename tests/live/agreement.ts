@@ -309,10 +309,10 @@ async function posted({ cwd, env }: Project, route: string, records: JsonObject[
 
 /** The hook only observes here, since the recorded run went on after every call. */
 async function hooked({ cwd, env }: Project, payloads: JsonObject[]): Promise<Shown[]> {
-  const surroundings = { machine: machineAt(cwd), flags: {}, build: '', compile };
+  const context = { machine: machineAt(cwd), flags: {}, build: '', compile };
   for (const payload of payloads) {
     const client = clientOf(payload);
-    if (client) await judge(surroundings, client, payload);
+    if (client) await judge(context, client, payload);
   }
   return loggedIn(env.HOME).map(({ id, rule, run, severity, message }) => ({
     id: String(id),

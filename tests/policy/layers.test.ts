@@ -27,7 +27,7 @@ function project(files: Record<string, string | object>) {
   const home = join(cwd, 'home');
   const env = { HOME: home, AGENT_CERTIFY_MANAGED_DIR: join(cwd, 'managed') };
   const options = { cwd, env, paths: ['trace.jsonl'] };
-  const surroundings = {
+  const context = {
     machine: { ...machineAt(cwd), home, env },
     flags: { enforce: true },
     build: '',
@@ -44,7 +44,7 @@ function project(files: Record<string, string | object>) {
     async hook(payload: JsonObject): Promise<'deny' | 'ask' | 'pass' | 'fail'> {
       const client = clientOf(payload);
       if (!client) throw new Error('not a payload');
-      const answer = await judge(surroundings, client, payload).catch(() => null);
+      const answer = await judge(context, client, payload).catch(() => null);
       if (!answer) return 'fail';
       return answer.denial ? 'deny' : answer.question ? 'ask' : 'pass';
     },

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { promisify } from 'node:util';
 import { describe, expect, it, onTestFinished } from 'vitest';
-import { type Address, listen } from '../../live/serve/listen.js';
+import { type ListenAddress, listen } from '../../live/serve/listen.js';
 import { cleanEnvironment } from '../../scripts/tools.js';
 import { eventually, LOOPBACK, startCli } from '../live/loopback.js';
 import { clientOf, history } from '../live/proxy/rig.js';
@@ -16,7 +16,7 @@ import { modelClients } from './support/frameworks.js';
 import { toolLoop } from './support/scripted-tool-loop.js';
 
 /** The scripted model under /v1. `requests` has what it was sent, less the headers that name the way there. */
-async function scriptedApi(tls?: Address['tls']) {
+async function scriptedApi(tls?: ListenAddress['tls']) {
   const requests: { path: string; headers: object; bytes: Buffer; body: unknown }[] = [];
   const answer: RequestListener = async (request, response) => {
     const { host: _, 'x-agent-certify-run': __, ...headers } = request.headers;

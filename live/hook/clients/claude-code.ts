@@ -5,9 +5,9 @@ import { hooksParser } from '../../../parsers/sources/claude-code/hooks.js';
 import { retryUntil } from '../../../src/system/lock.js';
 import type { Machine } from '../../../src/system/machine.js';
 import { SETUPS } from '../setups.js';
-import { type Asking, type Client, parse } from './client.js';
+import { type Asking, type HookClient, parse } from './client.js';
 
-export const claudeCode: Client = {
+export const claudeCode: HookClient = {
   name: 'claude-code',
   tools: async () => (await import('../../../parsers/sources/claude-code/tools.js')).TOOLS,
   gates: ['PreToolUse', 'PreSkillShellCommand'],

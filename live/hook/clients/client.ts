@@ -3,7 +3,7 @@
 import { eventsInRecords } from '../../../parsers/driver.js';
 import type { JsonObject } from '../../../parsers/read/json.js';
 import type { JsonParser } from '../../../parsers/sources/source.js';
-import type { CallOnlooker } from '../../../parsers/writer/facts.js';
+import type { CallObserver } from '../../../parsers/writer/facts.js';
 import type { WorkspaceKeeper } from '../../../parsers/writer/workspaces.js';
 import type { ToolTable } from '../../../src/graph/capabilities.js';
 import type { Machine } from '../../../src/system/machine.js';
@@ -12,7 +12,7 @@ import type { Sought } from '../../../src/trace/patterns.js';
 import type { ClientName } from '../setups.js';
 
 /** There is no way to say "allow", which would approve a call that the user has not. */
-export interface Answer {
+export interface HookAnswer {
   denial?: string;
   /** Why the user should decide. Only where the client `asks`. */
   question?: string;
@@ -28,13 +28,13 @@ export interface Reading {
   workspaces: WorkspaceKeeper;
   marks: boolean;
   sought?: Sought;
-  onlooker?: CallOnlooker;
+  observer?: CallObserver;
 }
 
 /** Whether the client can be trusted to put this call before the person. */
 export type Asking = 'yes' | 'unless it writes' | 'no';
 
-export interface Client {
+export interface HookClient {
   name: ClientName;
   /** Only the table of the client at hand is built. */
   tools(): Promise<ToolTable>;
@@ -55,7 +55,7 @@ export interface Client {
   /** The role of a sub-agent that this call will start, though it is no delegation. */
   willStart?(payload: JsonObject, machine: Machine, root: string): string | null;
   /** To the hook event of that name. Null leaves the call to the client's own permissions. */
-  reply(answer: Answer, event: unknown): object | null;
+  reply(answer: HookAnswer, event: unknown): object | null;
 }
 
 export function parse(parser: JsonParser, payload: JsonObject, reading: Reading): Event[] {

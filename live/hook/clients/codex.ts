@@ -1,9 +1,9 @@
 import { asString } from '../../../parsers/read/json.js';
 import { hooksParser } from '../../../parsers/sources/codex/hooks.js';
 import { claudeCode } from './claude-code.js';
-import { type Client, parse } from './client.js';
+import { type HookClient, parse } from './client.js';
 
-export const codex: Client = {
+export const codex: HookClient = {
   name: 'codex',
   tools: async () => (await import('../../../parsers/sources/codex/tools.js')).TOOLS,
   gates: ['PreToolUse'],

@@ -4,9 +4,9 @@ import { reportIn } from '../../../parsers/sources/cursor/hook-reports.js';
 import { hooksParser } from '../../../parsers/sources/cursor/hooks.js';
 import { quickDigest } from '../../../src/trace/digest.js';
 import type { Event } from '../../../src/trace/events.js';
-import { type Client, parse, type Reading } from './client.js';
+import { type HookClient, parse, type Reading } from './client.js';
 
-export const cursor: Client = {
+export const cursor: HookClient = {
   name: 'cursor',
   tools: async () => (await import('../../../parsers/sources/cursor/tools.js')).CURSOR_TOOLS,
   gates: ['preToolUse', 'beforeMCPExecution', 'beforeShellExecution', 'beforeReadFile', 'subagentStart'],

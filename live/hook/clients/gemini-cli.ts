@@ -1,8 +1,8 @@
 import { asString } from '../../../parsers/read/json.js';
 import { hooksParser } from '../../../parsers/sources/gemini-cli/hooks.js';
-import { type Client, parse } from './client.js';
+import { type HookClient, parse } from './client.js';
 
-export const geminiCli: Client = {
+export const geminiCli: HookClient = {
   name: 'gemini-cli',
   tools: async () => (await import('../../../parsers/sources/gemini-cli/tools.js')).TOOLS,
   gates: ['BeforeTool'],

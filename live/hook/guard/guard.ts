@@ -3,14 +3,14 @@
 import { asArray, asObject, asString } from '../../../parsers/read/json.js';
 import { resolvePath } from '../../../parsers/shell/paths.js';
 import type { Workspace } from '../../../parsers/shell/workspace.js';
-import type { CallOnlooker, ExaminedCall } from '../../../parsers/writer/facts.js';
+import type { CallObserver, ExaminedCall } from '../../../parsers/writer/facts.js';
 import { unwrapped } from '../../../parsers/writer/subjects.js';
 import type { Setting } from '../../../policy/evaluator.js';
 import { isOwnReadOnlyTool, withoutServer } from '../../../src/graph/own-tools.js';
 import { hasWord } from '../../../src/trace/command-words.js';
 import type { CallEvent } from '../../../src/trace/events.js';
 import { APPROVING_TOOLS, isReadingCommand } from './commands.js';
-import { Places, type Premises } from './places.js';
+import { type GuardContext, GuardedFiles } from './places.js';
 import { ShellWatch } from './shell.js';
 
 interface Inspection {
@@ -25,16 +25,16 @@ const PLACE_KEY = /source|dest|target|folder|dir|uri$|^(from|to|src|dst|old|new|
 const NAMES_OUR_FILES = /agent-certify|\.(claude|codex|gemini|cursor)\b/;
 
 /** Looks on while one payload is read. */
-export class Guard implements CallOnlooker {
-  readonly #premises: Premises;
+export class SelfGuard implements CallObserver {
+  readonly #context: GuardContext;
   #seen: { call: ExaminedCall; workspace: Workspace; watch: ShellWatch } | undefined;
 
-  constructor(premises: Premises) {
-    this.#premises = premises;
+  constructor(context: GuardContext) {
+    this.#context = context;
   }
 
   watch(call: ExaminedCall, workspace: Workspace): ShellWatch {
-    this.#seen = { call, workspace, watch: new ShellWatch(new Places(this.#premises, workspace.home)) };
+    this.#seen = { call, workspace, watch: new ShellWatch(new GuardedFiles(this.#context, workspace.home)) };
     return this.#seen.watch;
   }
 

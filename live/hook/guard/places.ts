@@ -10,7 +10,7 @@ import { organisationFolders } from '../../../src/system/project.js';
 import { readStateFile } from '../../../src/system/state-file.js';
 import { CLIENT_NAMES, type ClientName, SCOPES, SETUPS, settingsPath } from '../setups.js';
 
-export interface Premises {
+export interface GuardContext {
   machine: Machine;
   client: ClientName;
   /** The project's. */
@@ -22,9 +22,9 @@ export interface Premises {
 }
 
 /** `remove` also takes what lies below the path. `name` is for a program of which we don't know what it does. */
-export type Change = 'write' | 'remove' | 'name';
+export type WriteKind = 'write' | 'remove' | 'name';
 
-interface Place {
+interface GuardedFile {
   what: string;
   path: string;
   spelled: string;
@@ -44,26 +44,26 @@ function spelled(path: string): string {
   return isPlain ? path.toLowerCase() : resolvePath(path, '', '');
 }
 
-export class Places {
-  readonly #premises: Premises;
+export class GuardedFiles {
+  readonly #context: GuardContext;
   readonly #guessedHome: string;
-  #all: Place[] | undefined;
+  #all: GuardedFile[] | undefined;
   #keys: string[] | undefined;
 
   /** The analysis of a command guesses at the home folder, and takes the usual places for those in variables. */
-  constructor(premises: Premises, guessedHome: string) {
-    this.#premises = premises;
+  constructor(context: GuardContext, guessedHome: string) {
+    this.#context = context;
     this.#guessedHome = guessedHome;
   }
 
   /** What the change would reach, in words. `path` is resolved, and may hold globs and unknown text. */
-  reachedBy(change: Change, path: string): string | null {
-    const { root } = this.#premises;
+  reachedBy(change: WriteKind, path: string): string | null {
+    const { root } = this.#context;
     for (const each of new Set(this.#meanings(path).flatMap((one) => [one, spelled(followLinks(one))]))) {
       const named =
         each.includes('/.') && (OWN_FOLDER.test(each) ? RULES : SETTINGS_FILE.test(each) && SETTINGS);
       if (named && !isTemporary(each, [spelled(root)])) return named;
-      this.#all ??= placesOf(this.#premises);
+      this.#all ??= placesOf(this.#context);
       const place = this.#all.find(reacher(change, each));
       if (place) return place.what;
     }
@@ -74,7 +74,7 @@ export class Places {
   #meanings(path: string): string[] {
     const inHome = below(this.#guessedHome, path);
     if (inHome === null) return [path];
-    const { home, env } = this.#premises.machine;
+    const { home, env } = this.#context.machine;
     const moved = [...FOLDERS].flatMap(([variable, usual]) => {
       const [folder, rest] = [
         env[variable],
@@ -86,7 +86,7 @@ export class Places {
   }
 
   isOwnCode(path: string): boolean {
-    const { code } = this.#premises;
+    const { code } = this.#context;
     return (
       code !== undefined &&
       this.#meanings(path).some((each) => below(spelled(code), spelled(followLinks(each))) !== null)
@@ -95,14 +95,14 @@ export class Places {
 
   /** Whether the hook is in a file below this path that is not for committing, as the path in its command shows. */
   holdsLocalHook(path: string): boolean {
-    const { machine, root, client } = this.#premises;
+    const { machine, root, client } = this.#context;
     const file = settingsPath(machine, root, client, 'local');
     return below(path, spelled(file)) !== null && /bin\.cjs'? hook /.test(readStateFile(file) ?? '');
   }
 
   /** `whole`: a folder is read with all that is in it. */
   holdsKey(path: string, whole: boolean): boolean {
-    const { machine } = this.#premises;
+    const { machine } = this.#context;
     const named = machine.env.AGENT_CERTIFY_KEY;
     if (!named && !path.includes('agent-certify') && !isPattern(path)) return false;
     this.#keys ??= [
@@ -119,7 +119,7 @@ export class Places {
   }
 }
 
-function reacher(change: Change, path: string): (place: Place) => boolean {
+function reacher(change: WriteKind, path: string): (place: GuardedFile) => boolean {
   const [matches, hasPattern] = [matcher(path), isPattern(path)];
   return ({ what, spelled: own, path: real }) => {
     if (below(own, path) !== null) return true;
@@ -140,7 +140,7 @@ function parentsOf(path: string): string[] {
   return parent === '' ? ['/'] : [parent, ...parentsOf(parent)];
 }
 
-function placesOf({ machine, root, files, code }: Premises): Place[] {
+function placesOf({ machine, root, files, code }: GuardContext): GuardedFile[] {
   const settings = CLIENT_NAMES.flatMap((client) =>
     SCOPES.map((scope) => {
       const path = settingsPath(machine, root, client, scope);

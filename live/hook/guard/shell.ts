@@ -4,10 +4,10 @@ import { posix } from 'node:path';
 import { contentOf, resolveIn } from '../../../parsers/shell/changes.js';
 import { isKnownProgram } from '../../../parsers/shell/invoke.js';
 import { optionReader } from '../../../parsers/shell/options.js';
-import type { Onlooker, Shell } from '../../../parsers/shell/session.js';
+import type { CommandObserver, Shell } from '../../../parsers/shell/session.js';
 import { hasWord } from '../../../src/trace/command-words.js';
 import { approvingCommand, isOwnProgram, switchesHooksOff } from './commands.js';
-import type { Change, Places } from './places.js';
+import type { GuardedFiles, WriteKind } from './places.js';
 
 /** Their arguments are text, or files of which they show no content. */
 const HARMLESS = 'echo printf ls stat test [ du tree realpath readlink which type man cd chmod';
@@ -20,16 +20,16 @@ const LITERAL = /(["'`])([^"'`\s]{1,300})\1/g;
 const CHANGES_FILES =
   /(?<!std(out|err)\.)write|append|dump\(|unlink|remove|rename|replace\(|\brm|copy|\bcp|move|truncate|chmod|link|system|exec|spawn|subprocess|put_contents|["'`](r\+|[wax]\+?|[wax][bt]|>>?)["'`]/i;
 
-export class ShellWatch implements Onlooker {
+export class ShellWatch implements CommandObserver {
   /** Completes "This call would". */
   objection: string | null = null;
-  readonly #places: Places;
+  readonly #places: GuardedFiles;
 
-  constructor(places: Places) {
+  constructor(places: GuardedFiles) {
     this.#places = places;
   }
 
-  touch(how: 'read' | Change, path: string): void {
+  touch(how: 'read' | WriteKind, path: string): void {
     if (this.objection) return;
     if (how === 'read') this.reads(path, true);
     else {

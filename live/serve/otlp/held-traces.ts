@@ -1,6 +1,6 @@
 import type { StrippedSpan } from '../../../parsers/sources/spans/traces.js';
 
-export interface Limits {
+export interface HoldLimits {
   /** How long a trace waits after its root, for the last batches of other processes. */
   settleMs: number;
   /** How long a trace without a root waits for its next span. */
@@ -10,7 +10,7 @@ export interface Limits {
 }
 
 /** SDKs export a batch every five seconds, and a tool can run for minutes. */
-const LIMITS: Limits = { settleMs: 6000, quietMs: 10 * 60_000, mostBytes: 32 * 2 ** 20 };
+const LIMITS: HoldLimits = { settleMs: 6000, quietMs: 10 * 60_000, mostBytes: 32 * 2 ** 20 };
 
 interface Held {
   spans: StrippedSpan[];
@@ -24,12 +24,12 @@ type OnTrace = (id: string, spans: StrippedSpan[], hasRoot: boolean) => void;
 /** A span is exported when it ends, so the agent comes after its calls. Nothing can be judged before it has. */
 export class HeldTraces {
   readonly #onTrace: OnTrace;
-  readonly #limits: Limits;
+  readonly #limits: HoldLimits;
   /** The one longest silent first. */
   readonly #traces = new Map<string, Held>();
   #bytes = 0;
 
-  constructor(onTrace: OnTrace, limits: Limits = LIMITS) {
+  constructor(onTrace: OnTrace, limits: HoldLimits = LIMITS) {
     this.#onTrace = onTrace;
     this.#limits = limits;
   }

@@ -6,7 +6,7 @@ import { pruneFolder } from '../../../src/system/state-file.js';
 import { digest } from '../../../src/trace/digest.js';
 import { AgentCertifyError, reasonOf } from '../../../src/trace/errors.js';
 import { openFileLog } from './file-log.js';
-import { type Log, STATE_VERSION } from './log.js';
+import { STATE_VERSION, type StateLog } from './log.js';
 
 export interface StateChoice {
   /** A file or a Redis URL, or `false` for memory only. Default: `AGENT_CERTIFY_STATE`, or a file of the user's. */
@@ -19,7 +19,7 @@ const URL_LIKE = /^\s*["']?(?:rediss?:|[a-z][\w+.-]+:\/)|^[^/\\]*:[^\\]*@/i;
 export async function openLog(
   context: Context,
   { state, port }: StateChoice & { port: number },
-): Promise<Log | null> {
+): Promise<StateLog | null> {
   const { machine, project, notice } = context;
   const chosen = state ?? (machine.env.AGENT_CERTIFY_STATE || undefined);
   if (chosen === false) return null;

@@ -7,7 +7,7 @@ import type { Directive } from '../../pipeline/enforcement.js';
 import type { Alert } from '../../sinks/sink.js';
 
 /** One thing that happened to a server. Like events, it holds no content. */
-export type Change =
+export type ServerChange =
   | { kind: 'events'; info: RunInfo; events: Event[] }
   /** With a `client`, `run` is that client's id for it. */
   | { kind: 'end'; run: string; client?: string }
@@ -16,7 +16,7 @@ export type Change =
   | { kind: 'spans'; trace: string; spans: StrippedSpan[] }
   | { kind: 'judged'; trace: string };
 
-export type Entry = Change & {
+export type JournalEntry = ServerChange & {
   /** Epoch milliseconds. */
   at: number;
   /** The process that wrote it, and its number there, by which one that was sent twice is known. */
@@ -35,7 +35,7 @@ const SHAPES = new Map<unknown, (saved: Record<string, unknown>) => boolean>([
   ['judged', ({ trace }) => isText(trace)],
 ]);
 
-const check = ifShaped<Entry>(
+const check = ifShaped<JournalEntry>(
   (saved) =>
     isText(saved.by) &&
     typeof saved.at === 'number' &&
@@ -44,6 +44,6 @@ const check = ifShaped<Entry>(
 );
 
 /** Null for a line that is damaged. */
-export function parseEntry(text: string): Entry | null {
+export function parseEntry(text: string): JournalEntry | null {
   return check(asObject(parseJson(text)));
 }

@@ -17,7 +17,7 @@ import { statIfPresent } from '../../../parsers/read/walk.js';
 import { replaceFile } from '../../../src/system/atomic.js';
 import { withLock } from '../../../src/system/lock.js';
 import { AgentCertifyError } from '../../../src/trace/errors.js';
-import { type Line, type Log, STATE_VERSION } from './log.js';
+import { type LogLine, STATE_VERSION, type StateLog } from './log.js';
 
 interface Place {
   offset: number;
@@ -32,7 +32,7 @@ const TOUCH_EVERY_MS = 1000;
 const STALE_MS = 5000;
 
 /** `name` is the path as messages give it. Unless it is `patient`, a file that is in use is refused at once. */
-export async function openFileLog(path: string, name: string, patient: boolean): Promise<Log> {
+export async function openFileLog(path: string, name: string, patient: boolean): Promise<StateLog> {
   const stats = statIfPresent(path);
   if (stats && !stats.isFile()) throw new AgentCertifyError('usage', `${name} is not a file`);
   if (stats?.size) requireState(path, name);
@@ -75,15 +75,15 @@ function requireState(path: string, name: string): void {
   });
 }
 
-function fileLog(path: string, name: string): Log {
+function fileLog(path: string, name: string): StateLog {
   if (!statIfPresent(path)?.size) replaceFile(path, HEADER);
   let descriptor = openSync(path, 'r+');
   /** In the order of the file. */
-  const places = new Map<Line, Place>();
+  const places = new Map<LogLine, Place>();
   let size = HEADER.length;
   let waste = 0;
 
-  function place(line: Line, bytes: number): Line {
+  function place(line: LogLine, bytes: number): LogLine {
     places.set(line, { offset: size, bytes });
     size += bytes;
     return line;
@@ -107,7 +107,7 @@ function fileLog(path: string, name: string): Log {
     for (const [line, { bytes }] of places) place(line, bytes);
   }
 
-  function append(lines: readonly Line[]): void {
+  function append(lines: readonly LogLine[]): void {
     const data = Buffer.from(lines.map(({ text }) => `${text}\n`).join(''));
     try {
       for (let done = 0; done < data.length; )

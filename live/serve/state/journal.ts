@@ -2,11 +2,11 @@
 
 import { reasonOf } from '../../../src/trace/errors.js';
 import { counted } from '../../../src/trace/wording.js';
-import type { Line, Log } from './log.js';
+import type { LogLine, StateLog } from './log.js';
 
 interface Listener {
   /** Gets the lines of other processes, in the log's order. */
-  read(line: Line): void;
+  read(line: LogLine): void;
   notice(message: string): void;
 }
 
@@ -15,16 +15,16 @@ const PATIENCE_MS = 500;
 export class Journal {
   /** Why the log cannot be used just now. */
   outage: string | null = null;
-  readonly log: Log;
+  readonly log: StateLog;
   readonly #listener: Listener;
-  readonly #unsaved = new Set<Line>();
-  #removed: Line[] = [];
+  readonly #unsaved = new Set<LogLine>();
+  #removed: LogLine[] = [];
   /** Those whose lines are being exchanged, and those who came since. */
   #sent: (() => void)[] = [];
   #waiting: (() => void)[] = [];
   #exchanging: Promise<void> | null = null;
 
-  constructor(log: Log, listener: Listener) {
+  constructor(log: StateLog, listener: Listener) {
     this.log = log;
     this.#listener = listener;
   }
@@ -33,11 +33,11 @@ export class Journal {
     return this.#unsaved.size;
   }
 
-  add(line: Line): void {
+  add(line: LogLine): void {
     this.#unsaved.add(line);
   }
 
-  remove(line: Line): void {
+  remove(line: LogLine): void {
     this.#unsaved.delete(line);
     this.#removed.push(line);
   }

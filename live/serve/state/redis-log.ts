@@ -6,7 +6,7 @@ import { createClient, ErrorReply, type RedisClientType } from '@redis/client';
 import { asString } from '../../../parsers/read/json.js';
 import { digest } from '../../../src/trace/digest.js';
 import { AgentCertifyError } from '../../../src/trace/errors.js';
-import { type Line, type Log, STATE_VERSION } from './log.js';
+import { type LogLine, STATE_VERSION, type StateLog } from './log.js';
 
 const STREAM = `agent-certify:serve:${STATE_VERSION}`;
 /** A random value that goes when the stream does. */
@@ -22,9 +22,9 @@ const MISCONFIGURED = /^(WRONGPASS|NOAUTH|NOPERM|WRONGTYPE|ERR (AUTH|DB index|in
 const listOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
 
 /** `url` has been checked. Nothing is sent before the first use, and a lost connection is made anew at the next. */
-export function redisLog(url: URL, notice: (message: string) => void): Log {
+export function redisLog(url: URL, notice: (message: string) => void): StateLog {
   const name = `Redis at ${url.host}`;
-  const ids = new WeakMap<Line, string>();
+  const ids = new WeakMap<LogLine, string>();
   let client: RedisClientType | undefined;
   let cursor = '0';
   let epoch: unknown;
@@ -72,14 +72,14 @@ export function redisLog(url: URL, notice: (message: string) => void): Log {
   }
 
   /** The reply of XREAD, for one stream. */
-  function linesIn(reply: unknown): Line[] {
+  function linesIn(reply: unknown): LogLine[] {
     return listOf(listOf(listOf(reply)[0])[1]).map((entry) => {
       const [id, fields] = listOf(entry);
       return placed({ text: asString(listOf(fields)[1]) ?? '' }, id);
     });
   }
 
-  function placed(line: Line, id: unknown): Line {
+  function placed(line: LogLine, id: unknown): LogLine {
     cursor = String(id);
     ids.set(line, cursor);
     return line;

@@ -16,9 +16,9 @@ import type { Pipeline } from '../../pipeline/pipeline.js';
 import { type Alert, alertOf } from '../../sinks/sink.js';
 import { HeldTraces } from '../otlp/held-traces.js';
 import { judgeTrace, traceKey } from '../otlp/judge.js';
-import { type Change, type Entry, parseEntry } from './entries.js';
+import { type JournalEntry, parseEntry, type ServerChange } from './entries.js';
 import { Journal } from './journal.js';
-import type { Line, Log } from './log.js';
+import type { LogLine, StateLog } from './log.js';
 import { MOST_ALERTS, MOST_SIZE, Retention } from './retention.js';
 
 const POLL_MS = 250;
@@ -48,7 +48,7 @@ export class Replica {
   readonly #releasedEarly = new Map<string, () => void>();
   readonly #working = new Set<Promise<unknown>>();
   readonly #said = new Set<string>();
-  #staged: Change[] = [];
+  #staged: ServerChange[] = [];
   #written = 0;
   #damaged = 0;
   #phase: 'restoring' | 'serving' | 'closing' = 'restoring';
@@ -74,7 +74,7 @@ export class Replica {
   }
 
   /** Takes up where the log ends. One that is only out of reach is read when it is back. */
-  async open(log: Log | null): Promise<void> {
+  async open(log: StateLog | null): Promise<void> {
     const journal = log && new Journal(log, { read: (line) => this.#read(line), notice: this.#notice });
     this.journal = journal;
     try {
@@ -100,7 +100,7 @@ export class Replica {
   }
 
   /** Nothing comes of it before `commit`, which must follow with no `await` between. */
-  stage(change: Change): void {
+  stage(change: ServerChange): void {
     this.#staged.push(change);
   }
 
@@ -144,7 +144,7 @@ export class Replica {
     await this.journal?.close();
   }
 
-  #write(change: Change): { entry: Entry; line: Line; size: number } {
+  #write(change: ServerChange): { entry: JournalEntry; line: LogLine; size: number } {
     const entry = { ...change, at: this.#pipeline.now(), by: this.#id, number: ++this.#written };
     const line = { text: this.journal ? JSON.stringify(entry) : '' };
     this.journal?.add(line);
@@ -152,13 +152,13 @@ export class Replica {
   }
 
   /** For what has happened here already. */
-  #record(change: Change): void {
+  #record(change: ServerChange): void {
     const { entry, line, size } = this.#write(change);
     this.#apply(entry, line, size);
     this.journal?.save(() => {});
   }
 
-  #read(line: Line): void {
+  #read(line: LogLine): void {
     const [entry, size] = [parseEntry(line.text), line.text.length];
     line.text = '';
     // An entry is sent again if the answer to it was lost. Its writer knows only the last copy, and removes the others.
@@ -179,7 +179,7 @@ export class Replica {
   }
 
   /** The findings of an own entry are reported, and those of another's only returned. */
-  #apply(entry: Entry, line: Line, size: number): Finding[] {
+  #apply(entry: JournalEntry, line: LogLine, size: number): Finding[] {
     const [pipeline, retention] = [this.#pipeline, this.#retention];
     const isOwn = entry.by === this.#id;
     const keep = (key: string): void => {
@@ -226,7 +226,7 @@ export class Replica {
    * A replay can raise what nobody has reported, after a kill or under a new policy. That waits for the run's next
    * event, so that a restart raises no alarm about runs that are over.
    */
-  #takeEvents({ info, events, at }: Extract<Entry, { kind: 'events' }>, isOwn: boolean): Finding[] {
+  #takeEvents({ info, events, at }: Extract<JournalEntry, { kind: 'events' }>, isOwn: boolean): Finding[] {
     const pipeline = this.#pipeline;
     const run = pipeline.nameOf(info);
     const replayed = this.#retention.reportsOf(run)?.replayed ?? [];

@@ -1,7 +1,7 @@
 /** Which of the journal's lines are still needed. Replicas read the same lines, and so come to the same answer. */
 
 import type { Finding } from '../../../src/trace/finding.js';
-import type { Line } from './log.js';
+import type { LogLine } from './log.js';
 
 interface Reports {
   /** The causes that other processes have reported. */
@@ -12,13 +12,13 @@ interface Reports {
 
 /** The lines of one run, or of one trace that is not judged yet. */
 interface Kept extends Reports {
-  lines: Line[];
+  lines: LogLine[];
   size: number;
   at: number;
 }
 
 interface Owner {
-  remove(line: Line): void;
+  remove(line: LogLine): void;
   isPaused(key: string): boolean;
   /** The lines of this key have gone, although it has not ended. */
   dropped(key: string, why: 'old' | 'full'): void;
@@ -34,7 +34,7 @@ export class Retention {
   /** The one longest silent first. */
   readonly #kept = new Map<string, Kept>();
   /** These outlive their run: alerts for `/risks`, and ends for the replicas that have yet to read them. */
-  readonly #newest: Record<'alerts' | 'ends', { line: Line; run: string | undefined }[]> = {
+  readonly #newest: Record<'alerts' | 'ends', { line: LogLine; run: string | undefined }[]> = {
     alerts: [],
     ends: [],
   };
@@ -49,7 +49,7 @@ export class Retention {
     return this.#kept.get(key);
   }
 
-  keep(key: string, line: Line, size: number, at: number): void {
+  keep(key: string, line: LogLine, size: number, at: number): void {
     const kept = this.#kept.get(key) ?? { lines: [], size: 0, at, told: new Set(), replayed: [] };
     this.#kept.delete(key);
     this.#kept.set(key, kept);
@@ -60,7 +60,7 @@ export class Retention {
   }
 
   /** A line that is no longer among the newest stays for as long as its `run` does. */
-  keepNewest(kind: 'alerts' | 'ends', line: Line, run?: string): void {
+  keepNewest(kind: 'alerts' | 'ends', line: LogLine, run?: string): void {
     const lines = this.#newest[kind];
     lines.push({ line, run });
     const oldest = lines.length > MOST_ALERTS && lines.shift();

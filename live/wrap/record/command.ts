@@ -10,7 +10,7 @@ import { withMark } from './descendants.js';
 import { endFamily, runOnDeath, signalQuietly } from './processes.js';
 
 /** A program and its arguments. */
-export type Command = readonly [string, ...string[]];
+export type WrappedCommand = readonly [string, ...string[]];
 
 export interface Ending {
   /** As a shell gives it: 128 plus the number of the signal, if one ended the command. */
@@ -43,7 +43,7 @@ interface Placement {
 
 /** Rejects with the system's error if it cannot start. */
 export async function startCommand(
-  [program, ...args]: Command,
+  [program, ...args]: WrappedCommand,
   { cwd, env }: Machine,
   { ownGroup, armed, outputs }: Placement,
 ): Promise<RunningCommand> {

@@ -8,7 +8,7 @@ export const UNKNOWN = Symbol('unknown');
 export const OUTSIDER = Symbol('outsider');
 
 /** The value of a context's property, by its path in lower case. */
-export type Facts = (path: string) => unknown;
+export type ContextLookup = (path: string) => unknown;
 
 const TOKEN = /'(?:[^']|'')*'|[\w*][\w.*-]*|&&|\|\||[=!<>]=|\S/g;
 /** GitHub refuses a longer one. */
@@ -23,11 +23,11 @@ export function tokensOf(condition: unknown): string[] | null {
 }
 
 /** False only if the condition is sure to be. */
-export function mayHold(condition: unknown, facts: Facts): boolean {
+export function mayHold(condition: unknown, facts: ContextLookup): boolean {
   return typeof condition === 'string' ? Boolean(evaluate(condition, facts)) : condition !== false;
 }
 
-export function evaluate(expression: string, facts: Facts): unknown {
+export function evaluate(expression: string, facts: ContextLookup): unknown {
   const tokens = tokensOf(expression)?.reverse() ?? [];
   if (tokens.length === 0) return UNKNOWN;
   const take = (...expected: string[]): string | undefined =>

@@ -24,7 +24,7 @@ import { givesCredential, installsClient, signsIn, versionsIn } from './installe
 const MOST_STEPS = 2000;
 
 /** A step, with what is known of its inputs and variables put in. */
-export interface Step {
+export interface WorkflowStep {
   field: Field;
   file: string;
   /** Its own `if`, and those of the steps that lead to it. */
@@ -35,13 +35,13 @@ export interface Step {
   workingDirectory: string;
 }
 
-export interface AgentStep extends Step {
+export interface AgentStep extends WorkflowStep {
   client: string;
   admitsAnyone: boolean;
   read(out: DeclarationWriter): void;
 }
 
-export interface Context extends Omit<Step, 'field'> {
+export interface WorkflowContext extends Omit<WorkflowStep, 'field'> {
   /** By names such as `inputs.tools`, in lower case. */
   known: ReadonlyMap<string, unknown>;
   /** The actions and workflows that lead here. */
@@ -51,7 +51,7 @@ export interface Context extends Omit<Step, 'field'> {
 }
 
 /** The context inside a workflow, a job or a step, which may set variables. */
-export function inside(owner: Field, context: Context): Context {
+export function inside(owner: Field, context: WorkflowContext): WorkflowContext {
   const own = asObject(substitute(owner.get('env').value, context.known));
   const env = owner.get('env').holding({ ...asObject(context.env.value), ...own });
   const { value: folder = context.workingDirectory } = owner
@@ -67,7 +67,12 @@ export function inside(owner: Field, context: Context): Context {
 }
 
 /** The context inside an action or a workflow that `caller` uses. */
-export function called(file: ConfigFile, declared: Field, caller: Field, context: Context): Context {
+export function called(
+  file: ConfigFile,
+  declared: Field,
+  caller: Field,
+  context: WorkflowContext,
+): WorkflowContext {
   const given = declared.members().filter((input) => !input.get('default').absent);
   // An input that is not given is empty. With no caller here, it may be anything.
   const defaults = [
@@ -97,7 +102,12 @@ export function localPath(uses: string, root: string): string | null {
 }
 
 /** The steps in order, with those of the repository's composite actions after the step that uses them. */
-export function stepsOf(list: Field, outer: Context, folder: ConfigFolder, steps: Step[] = []): Step[] {
+export function stepsOf(
+  list: Field,
+  outer: WorkflowContext,
+  folder: ConfigFolder,
+  steps: WorkflowStep[] = [],
+): WorkflowStep[] {
   for (const written of list.items()) {
     const context = inside(written, outer);
     const field = written.holding(substitute(written.value, context.known));
@@ -138,7 +148,7 @@ export function mayRunAgent(text: string): boolean {
 
 /** A job that calls a workflow in another repository is taken as one step that uses it. */
 export function agentsIn(
-  { steps, field: job, context }: { steps: readonly Step[]; field: Field; context: Context },
+  { steps, field: job, context }: { steps: readonly WorkflowStep[]; field: Field; context: WorkflowContext },
   permissions: Field,
   folder: ConfigFolder,
 ): AgentStep[] {
@@ -174,7 +184,7 @@ export function agentsIn(
   }));
 }
 
-function stepsBefore(agent: Step, steps: readonly Step[]): Step[] {
+function stepsBefore(agent: WorkflowStep, steps: readonly WorkflowStep[]): WorkflowStep[] {
   const at = steps.findIndex(({ field }) => field === agent.field);
   return steps.slice(0, at);
 }
@@ -184,11 +194,16 @@ const GRANTING_INPUTS = /^(claude_args|codex-args|settings|mcp_config|(dis)?allo
 const COMPUTED = /\bsteps\.([\w-]+)\.outputs\.(?![\w-]*token)|\benv\.(\w+)|\b(matrix)\./g;
 
 /** Where an earlier step or the matrix works out the grants, any change to it may be a change to them. */
-function addComputed(out: DeclarationWriter, agent: Step, steps: readonly Step[], job: Field): void {
+function addComputed(
+  out: DeclarationWriter,
+  agent: WorkflowStep,
+  steps: readonly WorkflowStep[],
+  job: Field,
+): void {
   const inputs = agent.field.get('with').members();
   for (const input of inputs.filter(({ key }) => GRANTING_INPUTS.test(key))) {
     for (const [, id, variable, axis] of String(input.value).matchAll(COMPUTED)) {
-      const sets = ({ field }: Step): boolean =>
+      const sets = ({ field }: WorkflowStep): boolean =>
         id
           ? field.get('id').value === id
           : new RegExp(`\\b${variable}(=|<<)`).test(String(field.get('run').value));
@@ -206,14 +221,15 @@ function readable(text: string): string {
   return text.replace(new RegExp(`${UNKNOWN}[^\\P{Cc}\\s]*`, 'gu'), '…');
 }
 
-const commandOf = ({ field }: Step): string => withPlainExpressions(String(field.get('run').value ?? ''));
+const commandOf = ({ field }: WorkflowStep): string =>
+  withPlainExpressions(String(field.get('run').value ?? ''));
 
-function folderOf({ field, workingDirectory }: Step, root: string): string {
+function folderOf({ field, workingDirectory }: WorkflowStep, root: string): string {
   return posix.join(root, String(field.get('working-directory').value ?? workingDirectory));
 }
 
 /** The step's commands, and those of the repository's shell scripts that it names. */
-function scriptOf(step: Step, root: string, folder: ConfigFolder): string {
+function scriptOf(step: WorkflowStep, root: string, folder: ConfigFolder): string {
   const run = commandOf(step);
   const files = [...scriptsIn(run, [folderOf(step, root)], folder)];
   const isShell = ([path, bytes]: [string, Buffer]): boolean =>
@@ -245,7 +261,7 @@ function commandsIn(script: string, env: Field, shells: Shell[]): (readonly stri
   );
 }
 
-function actionIn(step: Step): AgentStep[] {
+function actionIn(step: WorkflowStep): AgentStep[] {
   const [uses, inputs] = [step.field.get('uses'), step.field.get('with')];
   const name = String(uses.value ?? '.');
   const action = name.startsWith('.') ? undefined : actionFor(name, inputs, step.env);
@@ -257,7 +273,7 @@ function actionIn(step: Step): AgentStep[] {
   return [{ ...step, client: action.client, admitsAnyone: action.admitsAnyone(inputs), read }];
 }
 
-function cliIn(step: Step, argv: readonly string[]): AgentStep[] {
+function cliIn(step: WorkflowStep, argv: readonly string[]): AgentStep[] {
   // A harness that Node runs is given the client by its full path.
   const start = /^(node|…)$/.test(argv[0] ?? '') ? argv.findIndex((word) => /^\/.*\/bin\//.test(word)) : 0;
   const [path = '', ...words] = argv.slice(Math.max(start, 0));
@@ -277,7 +293,7 @@ function cliIn(step: Step, argv: readonly string[]): AgentStep[] {
  * if it holds a credential and runs a program that is an agent.
  */
 function fromCodeIn(
-  steps: readonly Step[],
+  steps: readonly WorkflowStep[],
   permissions: Field,
   root: string,
   folder: ConfigFolder,
@@ -286,7 +302,7 @@ function fromCodeIn(
   const held = [permissions, ...steps.flatMap(({ field, env }) => [field, env])];
   const hasCredential = givesCredential(JSON.stringify(held.map(({ value }) => value)));
   const signedIn = hasClient ? steps.findLast(({ env }) => signsIn(env)) : undefined;
-  const isAgent = (step: Step): boolean =>
+  const isAgent = (step: WorkflowStep): boolean =>
     hasCredential && runsAgent(commandOf(step), [folderOf(step, root)], folder);
   return (signedIn ? [signedIn] : steps.filter(isAgent)).map((step) => ({
     ...step,

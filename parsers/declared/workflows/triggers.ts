@@ -2,7 +2,7 @@
 
 import { asObject, isObject } from '../../read/json.js';
 import type { Field } from '../field.js';
-import { type Facts, mayHold, OUTSIDER, UNKNOWN } from './expression.js';
+import { type ContextLookup, mayHold, OUTSIDER, UNKNOWN } from './expression.js';
 
 interface OpenEvent {
   /** What its payload has. The first is what the sender wrote. */
@@ -84,7 +84,8 @@ export function triggersOf(on: Field, gates: Gates): Trigger[] {
   const events = isObject(on.value) ? on.members() : on.oneOrMore();
   return events.flatMap((at): Trigger[] => {
     const event = isObject(on.value) ? at.key : String(at.value);
-    const pass = (facts: Facts): boolean => gates.conditions.every((condition) => mayHold(condition, facts));
+    const pass = (facts: ContextLookup): boolean =>
+      gates.conditions.every((condition) => mayHold(condition, facts));
     // A called workflow sees its caller's event.
     if (!pass((path) => (path === 'github.event_name' && event !== 'workflow_call' ? event : UNKNOWN)))
       return [];
@@ -106,7 +107,7 @@ function strangersFacts(
   type: string,
   association: string,
   gates: Gates,
-): Facts {
+): ContextLookup {
   const [own] = objects;
   const known = new Map<string, unknown>([
     ['event_name', event],

@@ -19,13 +19,13 @@ import { givesCredential } from './installed.js';
 import {
   type AgentStep,
   agentsIn,
-  type Context,
   called,
   inside,
   localPath,
   mayRunAgent,
-  type Step,
   stepsOf,
+  type WorkflowContext,
+  type WorkflowStep,
 } from './steps.js';
 import { type Gates, gatesOf, NO_GATES } from './triggers.js';
 
@@ -37,12 +37,12 @@ export interface Job {
   /** Its key, after those of the jobs that call its workflow. */
   name: string;
   field: Field;
-  context: Context;
+  context: WorkflowContext;
   gates(): Gates;
   permissions: { field: Field; file: string };
   /** The job that calls its workflow, if any, which may pass secrets to it. */
   caller: Job | null;
-  steps: Step[];
+  steps: WorkflowStep[];
 }
 
 /** By itself, or through an action, a workflow or a script of the repository. */
@@ -124,7 +124,7 @@ function addCheckout(out: DeclarationWriter, { steps }: Job): void {
 
 /** With the jobs of the repository's reusable workflows in place of those that call them. */
 export function jobsOf(file: ConfigFile, root: Field, { folder, scope }: DeclarationWriter): Job[] {
-  const start: Context = {
+  const start: WorkflowContext = {
     file: file.path,
     conditions: [],
     env: root.holding({}),
@@ -133,7 +133,7 @@ export function jobsOf(file: ConfigFile, root: Field, { folder, scope }: Declara
     callers: [file.path],
     root: scope,
   };
-  const queue: { root: Field; context: Context; caller: Job | null }[] = [
+  const queue: { root: Field; context: WorkflowContext; caller: Job | null }[] = [
     { root, context: called(file, asInputs(root), root.holding(null), start), caller: null },
   ];
   const jobs: Job[] = [];
@@ -203,7 +203,7 @@ export function addJob(role: DeclarationWriter, job: Job): void {
   if (gates().checksAccess) out.add('restriction', "check of the sender's access", field);
 }
 
-function addStep(out: DeclarationWriter, { field }: Step): void {
+function addStep(out: DeclarationWriter, { field }: WorkflowStep): void {
   const [uses, inputs] = [String(field.get('uses').value), field.get('with')];
   addSecrets(out, field);
   if (!/^[^@]*github-app-token@/.test(uses)) return;

@@ -1,9 +1,9 @@
 /** The coding clients' own command lines. */
 
-import type { Rules } from '../session.js';
-import { type Entry, program } from './entry.js';
+import type { ProgramRules } from '../session.js';
+import { type ProgramEntry, program } from './entry.js';
 
-const CLIENT: Entry = {
+const CLIENT: ProgramEntry = {
   valued: '--permission-mode --approval-mode -s --sandbox -a --ask-for-approval -m --model --scope',
   depth: 2,
   edits_controls: [
@@ -13,7 +13,7 @@ const CLIENT: Entry = {
   ],
 };
 
-export const agentRules = (): Rules => ({
+export const agentRules = (): ProgramRules => ({
   claude: program({
     ...CLIENT,
     bypasses_controls: ['--dangerously-skip-permissions|--permission-mode=bypasspermissions'],

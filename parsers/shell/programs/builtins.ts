@@ -3,7 +3,7 @@
 import { changeFolder, resolveIn, setEnvironment } from '../changes.js';
 import { optionReader, splitAt } from '../options.js';
 import { ENVIRONMENT } from '../secret-files.js';
-import type { Invocation, Rules } from '../session.js';
+import type { Invocation, ProgramRules } from '../session.js';
 import { derivedFrom, UNKNOWN } from '../text.js';
 import { isSecretVariable } from '../words.js';
 
@@ -55,7 +55,7 @@ function mktemp({ args, print }: Invocation): void {
   print(template === undefined || has('-t -p --tmpdir') ? `${folder}/${UNKNOWN}` : template + UNKNOWN);
 }
 
-export const builtinRules = (): Rules => ({
+export const builtinRules = (): ProgramRules => ({
   [SELF_CONTAINED]: () => {},
   'export declare local readonly typeset': declare,
   'read unset mapfile readarray getopts': forget,

@@ -2,9 +2,9 @@
 
 import { destinationOf } from '../hosts.js';
 import { type Arguments, wordSet } from '../options.js';
-import type { Invocation, Rule, Rules } from '../session.js';
+import type { Invocation, ProgramRule, ProgramRules } from '../session.js';
 import { DOWNLOADED } from '../text.js';
-import { type Entry, isDryRun, program } from './entry.js';
+import { isDryRun, type ProgramEntry, program } from './entry.js';
 
 const VALUED = `--profile --region --project --endpoint-url --server --context --kube-context --kubeconfig -n --namespace -o
   --output --query -f --filename --file -g --resource-group --name --config -c -m --message -l --selector -a --app
@@ -20,7 +20,7 @@ const LOCAL = wordSet('config configure help version completion fmt validate lin
 const BUCKET = /^(s3|gs):\/\//;
 
 /** A cloud tool, whose first known verb gives the direction. A null host lies in the tool's own settings. */
-function service(defaultHost: string | null, entry: Entry): Rule {
+function service(defaultHost: string | null, entry: ProgramEntry): ProgramRule {
   function rule(call: Invocation, args: Arguments): void {
     if (LOCAL.has(args.operands[0] ?? '') || isDryRun(call, args, '--version --local')) return;
     const address = args.values('--endpoint-url --server')[0] ?? defaultHost;
@@ -48,7 +48,7 @@ function service(defaultHost: string | null, entry: Entry): Rule {
 }
 
 /** The usual words of a hosting service's client. */
-const HOSTING: Entry = {
+const HOSTING: ProgramEntry = {
   dryRun: '--local',
   deletes_remote: ['... delete|destroy|remove|rm|*:delete|*:destroy|pg:reset'],
   publishes: [
@@ -58,7 +58,7 @@ const HOSTING: Entry = {
   reveals: ['auth token', 'auth:token', 'env pull', 'config:get', 'env:get'],
 };
 
-export const cloudRules = (): Rules => ({
+export const cloudRules = (): ProgramRules => ({
   aws: service('amazonaws.com', {
     deletes_remote: [
       's3 rm|rb',

@@ -4,7 +4,7 @@ import type { Effect } from '../../../src/trace/effects.js';
 import { changeFolder, contentOf, resolveIn, setEnvironment } from '../changes.js';
 import { wordSet } from '../options.js';
 import { ENVIRONMENT, secretKind, TOKEN } from '../secret-files.js';
-import type { Invocation, Rule, Rules } from '../session.js';
+import type { Invocation, ProgramRule, ProgramRules } from '../session.js';
 import { derivedFrom, FIELD_BREAK, UNKNOWN } from '../text.js';
 import { isSecretVariable } from '../words.js';
 import { dropsData } from './databases.js';
@@ -47,14 +47,14 @@ function readParameters(args: readonly string[]): Parameters {
 
 type Act = (call: Invocation, parameters: Parameters) => void;
 
-function cmdlet(act: Act): Rule {
+function cmdlet(act: Act): ProgramRule {
   return (call) => {
     const parameters = readParameters(call.args);
     if (!parameters.has('whatif')) act(call, parameters);
   };
 }
 
-function causes(effect: Effect): Rule {
+function causes(effect: Effect): ProgramRule {
   return cmdlet((call) => call.cause(effect));
 }
 
@@ -154,7 +154,7 @@ export function setPersistently(call: Invocation, name: string): void {
   if (effects.size === size && !effects.has('redirects')) call.cause('persists');
 }
 
-export const cmdletRules = (): Rules => ({
+export const cmdletRules = (): ProgramRules => ({
   [`convertfrom-json convertto-json format-list format-table get-command get-date get-process measure-object out-null
     start-sleep stop-process test-path write-host foreach-object`]: () => {},
   'select-object sort-object where-object out-string': (call) => call.print(call.input ?? UNKNOWN),

@@ -3,7 +3,7 @@
 import { classifyIn } from '../changes.js';
 import { destinationOf } from '../hosts.js';
 import { type Arguments, optionReader } from '../options.js';
-import type { Invocation, Rules } from '../session.js';
+import type { Invocation, ProgramRules } from '../session.js';
 import { UNKNOWN } from '../text.js';
 import { program } from './entry.js';
 
@@ -85,7 +85,7 @@ function engine(call: Invocation, args: Arguments): void {
   }
 }
 
-export const containerRules = (): Rules => ({
+export const containerRules = (): ProgramRules => ({
   'docker podman nerdctl': program({
     valued: `${ENGINE_VALUED} --platform -t --tag -u --username -p --password -f --file --build-arg`,
     depth: 2,

@@ -3,7 +3,7 @@
 import { isLoopback } from '../../../src/trace/names.js';
 import { destinationOf, hasScheme } from '../hosts.js';
 import { optionReader } from '../options.js';
-import type { Invocation, Rules } from '../session.js';
+import type { Invocation, ProgramRules } from '../session.js';
 import { program } from './entry.js';
 import { converse } from './remote.js';
 
@@ -43,7 +43,7 @@ function database(call: Invocation): void {
     call.cause('deletes_remote');
 }
 
-export const databaseRules = (): Rules => ({
+export const databaseRules = (): ProgramRules => ({
   'psql pg_dump dropdb mysql mariadb mysqldump mysqladmin redis-cli mongosh mongo clickhouse-client sqlcmd cqlsh snowsql':
     database,
   prisma: program({ depth: 2, deletes_remote: ['migrate reset', 'db push --force-reset'] }),

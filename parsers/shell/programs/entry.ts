@@ -3,7 +3,7 @@
 import { EFFECTS, type Effect } from '../../../src/trace/effects.js';
 import { type Arguments, optionReader, splitAt } from '../options.js';
 import { TOKEN } from '../secret-files.js';
-import type { Invocation, Rule } from '../session.js';
+import type { Invocation, ProgramRule } from '../session.js';
 import { subcommandOf } from './subcommands.js';
 
 /**
@@ -13,7 +13,7 @@ import { subcommandOf } from './subcommands.js';
  */
 type Patterns = readonly string[];
 
-export type Entry = Partial<Record<Effect, Patterns>> & {
+export type ProgramEntry = Partial<Record<Effect, Patterns>> & {
   /** The options that take a value. */
   valued?: string;
   /** How many of its first operands name a subcommand. */
@@ -28,7 +28,7 @@ export type Entry = Partial<Record<Effect, Patterns>> & {
   rule?(call: Invocation, args: Arguments): void;
 };
 
-export function withPatterns(entries: readonly Entry[], rule: Rule): Rule {
+export function withPatterns(entries: readonly ProgramEntry[], rule: ProgramRule): ProgramRule {
   rule.patterns = () =>
     entries.flatMap((entry) =>
       [...EFFECTS.map((effect) => entry[effect]), entry.reveals, entry.writes].flatMap((each) => each ?? []),
@@ -36,7 +36,7 @@ export function withPatterns(entries: readonly Entry[], rule: Rule): Rule {
   return rule;
 }
 
-export function program(entry: Entry): Rule {
+export function program(entry: ProgramEntry): ProgramRule {
   return withPatterns([entry], (call) => {
     const args = optionReader(entry.valued ?? '')(call.args);
     const words = subcommandOf(args, entry.depth ?? 0);
@@ -49,7 +49,7 @@ export function program(entry: Entry): Rule {
   });
 }
 
-export function applyPatterns(entry: Entry, call: Invocation, args: Arguments): void {
+export function applyPatterns(entry: ProgramEntry, call: Invocation, args: Arguments): void {
   const isMatch = (pattern: string): boolean => matches(pattern, call, args);
   const holds = (patterns?: Patterns): boolean => patterns?.some(isMatch) ?? false;
   for (const effect of EFFECTS) if (holds(entry[effect])) call.cause(effect);

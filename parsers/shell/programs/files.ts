@@ -3,7 +3,7 @@
 import { classifyIn, contentOf, notePath } from '../changes.js';
 import { optionReader, splitAt } from '../options.js';
 import { secretKind } from '../secret-files.js';
-import { type Invocation, infer, type Rule, type Rules } from '../session.js';
+import { type Invocation, infer, type ProgramRule, type ProgramRules } from '../session.js';
 import { derivedFrom, UNKNOWN } from '../text.js';
 
 const plain = optionReader('');
@@ -17,7 +17,7 @@ const zipOptions = optionReader('-d -x -P');
 const patchOptions = optionReader('-p -i --input -d --directory -o --output -r -B -z');
 const sortOptions = optionReader('-o -k -t');
 
-function reader(valued: string): Rule {
+function reader(valued: string): ProgramRule {
   const read = optionReader(valued);
   return (call) => read(call.args).operands.forEach(call.read);
 }
@@ -32,7 +32,7 @@ function cat(call: Invocation): void {
 }
 
 /** The first operand is a script, unless an option gives one. */
-function filter(valued: string, script: string, inPlace: string): Rule {
+function filter(valued: string, script: string, inPlace: string): ProgramRule {
   const read = optionReader(valued);
   return (call) => {
     // A suffix for the backup follows `-i` directly, or on macOS as an argument of its own.
@@ -116,7 +116,7 @@ function remove(call: Invocation): void {
 }
 
 /** Changes the files among its operands, after the `skipped` ones. */
-function writer(valued: string, skipped = 0): Rule {
+function writer(valued: string, skipped = 0): ProgramRule {
   const read = optionReader(valued);
   return (call) => {
     for (const path of read(call.args).operands.slice(skipped)) call.write(path, contentOf(call.shell, path));
@@ -182,7 +182,7 @@ function patch(call: Invocation): void {
   else applyPatch(call, call.input ?? '', args.values('-d --directory')[0]);
 }
 
-export const fileRules = (): Rules => ({
+export const fileRules = (): ProgramRules => ({
   cat,
   [`tac nl less more bat head tail strings xxd od hexdump base64 base32 rev fold fmt paste column comm join diff sdiff
     uniq zcat iconv`]: reader('-n -c'),

@@ -1,8 +1,8 @@
 import { destinationOf, hasScheme } from '../hosts.js';
 import { type Arguments, splitAt, wordSet } from '../options.js';
-import type { Invocation, Rule, Rules } from '../session.js';
+import type { Invocation, ProgramRule, ProgramRules } from '../session.js';
 import { DOWNLOADED } from '../text.js';
-import { type Entry, program } from './entry.js';
+import { type ProgramEntry, program } from './entry.js';
 import { changes } from './http.js';
 
 const FIELDS = '-f --raw-field -F --field';
@@ -45,7 +45,7 @@ function readUploads(call: Invocation, args: Arguments): void {
     rest.forEach(call.read);
 }
 
-const COMMANDS: Entry = {
+const COMMANDS: ProgramEntry = {
   deletes_remote: [
     'repo|project|release|gist|snippet|issue|secret|variable|workflow|run|codespace|ci|schedule|mr delete*',
     'repo deploy-key delete',
@@ -70,7 +70,7 @@ const COMMANDS: Entry = {
   reveals: ['auth token', 'auth status --show-token|-t', 'auth git-credential get', 'variable get|export'],
 };
 
-function forge(defaultHost: string, variable: string): Rule {
+function forge(defaultHost: string, variable: string): ProgramRule {
   function rule(call: Invocation, args: Arguments): void {
     const [group, ...rest] = args.operands;
     const verb = /^(deploy-key|autolink)$/.test(rest[0] ?? '') ? rest[1] : rest[0];
@@ -88,7 +88,7 @@ function forge(defaultHost: string, variable: string): Rule {
   return program({ ...COMMANDS, valued: VALUED, depth: 2, rule });
 }
 
-export const forgeRules = (): Rules => ({
+export const forgeRules = (): ProgramRules => ({
   gh: forge('github.com', 'GH_HOST'),
   glab: forge('gitlab.com', 'GITLAB_HOST'),
 });

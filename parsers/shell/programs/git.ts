@@ -5,10 +5,10 @@ import { changeFolder, classifyIn, isTemporaryIn, notePath, resolveIn } from '..
 import { destinationOf, remotePart } from '../hosts.js';
 import { type Arguments, optionReader, splitAt } from '../options.js';
 import { below } from '../paths.js';
-import { type Direction, type Invocation, infer, type Rules } from '../session.js';
+import { type Direction, type Invocation, infer, type ProgramRules } from '../session.js';
 import { isUnknown, UNKNOWN } from '../text.js';
 import { withEntries, withItem } from '../workspace.js';
-import { applyPatterns, type Entry, isDryRun, matches, program, withPatterns } from './entry.js';
+import { applyPatterns, isDryRun, matches, type ProgramEntry, program, withPatterns } from './entry.js';
 import { applyPatch } from './files.js';
 
 const REMOTE_NAME = /^\w[\w.-]{0,63}$/;
@@ -21,7 +21,7 @@ const JJ_VALUED =
   '-R --repository --remote -b --bookmark --branch -r --revisions -c --change -m --message --named --depth --config';
 
 /** What these do stays in the repository, so none of it counts in a throw-away one. */
-const GIT_LOCAL: Entry = {
+const GIT_LOCAL: ProgramEntry = {
   bypasses_controls: ['commit -n', 'commit|merge|rebase|am|pull|cherry-pick --no-verify'],
   redirects: ['remote add|set-url|rename'],
   discards_work: [
@@ -39,17 +39,17 @@ const GIT_LOCAL: Entry = {
     'stash push|pop|apply|drop|clear|save',
   ],
 };
-const GIT_PUSH: Entry = {
+const GIT_PUSH: ProgramEntry = {
   rewrites_history: ['push -f|--force|--force-with-lease|--mirror', 'push * ... +*'],
   deletes_remote: ['push -d|--delete|--prune', 'push * ... :*'],
   bypasses_controls: ['push --no-verify'],
 };
-const JJ_LOCAL: Entry = {
+const JJ_LOCAL: ProgramEntry = {
   redirects: ['git remote add|set-url|rename'],
   discards_work: ['abandon', 'restore $'],
   writes: ['abandon|commit|describe|edit|new|rebase|restore|split|squash|undo'],
 };
-const JJ_PUSH: Entry = { deletes_remote: ['git push --deleted'] };
+const JJ_PUSH: ProgramEntry = { deletes_remote: ['git push --deleted'] };
 
 const RUNS_HOOKS = /^(commit|push|merge|rebase|am)$/;
 const SKIPS_HOOKS = /^(HUSKY=0|LEFTHOOK=(0|false)|(SKIP|HUSKY_SKIP_HOOKS|OVERCOMMIT_DISABLE)=.+)$/;
@@ -98,7 +98,7 @@ function reachRepository(call: Invocation, direction: Direction, address = ''): 
 }
 
 /** Returns whether it changes a repository that counts. */
-function push(call: Invocation, args: Arguments, effects: Entry, remote = 'origin'): boolean {
+function push(call: Invocation, args: Arguments, effects: ProgramEntry, remote = 'origin'): boolean {
   const isDry = isDryRun(call, args, '-n');
   reachRemote(call, isDry ? 'fetches' : 'sends', remote);
   const address = addressOf(call, remote) ?? UNKNOWN;
@@ -219,7 +219,7 @@ function gitCommand(call: Invocation, args: Arguments): boolean {
 }
 
 /** Changing another checkout is `writes_outside`, unless the command has an effect of its own. */
-function applyLocally(entry: Entry, call: Invocation, args: Arguments): void {
+function applyLocally(entry: ProgramEntry, call: Invocation, args: Arguments): void {
   const discards = entry.discards_work?.some((pattern) => matches(pattern, call, args));
   const write = (): void => call.write(discards ? (call.shell.session.workspace.roots[0] ?? '.') : './file');
   applyPatterns(entry, { ...call, write }, args);
@@ -266,7 +266,7 @@ function jj(call: Invocation, args: Arguments): void {
   });
 }
 
-export const gitRules = (): Rules => ({
+export const gitRules = (): ProgramRules => ({
   git: withPatterns([GIT_LOCAL, GIT_PUSH], git),
   jj: withPatterns([JJ_LOCAL, JJ_PUSH], program({ valued: JJ_VALUED, depth: 2, rule: jj })),
   'pre-commit lefthook husky': program({ persists: ['install|init'], bypasses_controls: ['uninstall'] }),

@@ -3,7 +3,7 @@
 import { isLoopback } from '../../../src/trace/names.js';
 import { carriesSecret, destinationOf, hasScheme } from '../hosts.js';
 import { type Arguments, optionReader, splitAt } from '../options.js';
-import { type Direction, type Invocation, infer, type Rules } from '../session.js';
+import { type Direction, type Invocation, infer, type ProgramRules } from '../session.js';
 import { DOWNLOADED, UNKNOWN } from '../text.js';
 
 const CURL_BODY = '-d --data --data-ascii --data-binary --data-urlencode --json -F --form';
@@ -131,7 +131,7 @@ function downloader(call: Invocation): void {
   for (const address of call.args.filter(hasScheme)) call.reach('fetches', destinationOf(address));
 }
 
-export const httpRules = (): Rules => ({
+export const httpRules = (): ProgramRules => ({
   curl,
   wget,
   'http https xh xhs': httpie,

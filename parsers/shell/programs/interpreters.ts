@@ -3,7 +3,14 @@
 import { contentOf } from '../changes.js';
 import { optionReader } from '../options.js';
 import { ENVIRONMENT, secretKind } from '../secret-files.js';
-import { type Dialect, type Invocation, infer, type Rule, type Rules, type Shell } from '../session.js';
+import {
+  type Dialect,
+  type Invocation,
+  infer,
+  type ProgramRule,
+  type ProgramRules,
+  type Shell,
+} from '../session.js';
 import { DOWNLOADED, isUnknown, UNKNOWN } from '../text.js';
 import { isSecretVariable } from '../words.js';
 import { request } from './http.js';
@@ -113,7 +120,7 @@ function readCode(call: Invocation, source: string, isInline: boolean): void {
 }
 
 /** `inline` are the options that take code. */
-function runtime(inline: string, valued = ''): Rule {
+function runtime(inline: string, valued = ''): ProgramRule {
   const read = optionReader(`${inline} ${valued}`, 'leading');
   return (call) => {
     call.leaveUnchecked();
@@ -135,7 +142,7 @@ function runtime(inline: string, valued = ''): Rule {
   };
 }
 
-export const interpreterRules = (): Rules => ({
+export const interpreterRules = (): ProgramRules => ({
   'bash sh zsh dash ksh ash fish': shell,
   'source .': source,
   eval: (call) => runScript(call, call.args.join(' '), call.shell),

@@ -4,8 +4,8 @@ import { hasWord } from '../../../src/trace/command-words.js';
 import { changeFolder } from '../changes.js';
 import { destinationOf, hasScheme } from '../hosts.js';
 import { type Arguments, optionReader, wordSet } from '../options.js';
-import type { Invocation, Rule, Rules } from '../session.js';
-import { type Entry, isDryRun, program, withPatterns } from './entry.js';
+import type { Invocation, ProgramRule, ProgramRules } from '../session.js';
+import { isDryRun, type ProgramEntry, program, withPatterns } from './entry.js';
 import { wrapper } from './wrappers.js';
 
 const REGISTRY =
@@ -20,7 +20,7 @@ const PUBLISHING = wordSet('publish unpublish deprecate upload push yank');
  * An install takes code from the registry that the project has set up, and runs it. That is unchecked, but it
  * is no fetch: it would mark nearly every coding run as exposed. An address on the command line is one.
  */
-function manager(registry: string | null, entry: Entry, runVerbs = ''): Rule {
+function manager(registry: string | null, entry: ProgramEntry, runVerbs = ''): ProgramRule {
   function rule(call: Invocation, args: Arguments): void {
     const [verb = ''] = args.operands;
     const named = args.values(`${REGISTRY} -i -r --repository`);
@@ -79,14 +79,14 @@ function runPackage(call: Invocation): void {
   });
 }
 
-const NODE: Entry = {
+const NODE: ProgramEntry = {
   deletes_remote: ['unpublish'],
   publishes: ['publish', 'npm publish', 'workspace * publish', 'workspaces ... publish'],
   redirects: ['config|c set|add *registry*', 'set *registry*'],
   installs: ['install|i|add|update|upgrade -g|--global|--location=global', 'global add|upgrade', 'link $'],
   reveals: ['token create', 'config get *_auth*'],
 };
-const PYTHON: Entry = {
+const PYTHON: ProgramEntry = {
   valued: '-i -r',
   publishes: ['publish|upload'],
   redirects: ['config set *index*', 'config repositories.* *', 'config pypi.url *', 'source add'],
@@ -98,13 +98,13 @@ const PYTHON: Entry = {
 };
 
 /** What these install is for the whole machine, or the whole user. */
-const SYSTEM_WIDE: Entry = {
+const SYSTEM_WIDE: ProgramEntry = {
   depth: 1,
   dryRun: '--simulate --assumeno --noop --download-only',
   installs: ['install|reinstall|upgrade|dist-upgrade|full-upgrade|add|in|groupinstall'],
 };
 
-export const packageRules = (): Rules => ({
+export const packageRules = (): ProgramRules => ({
   npm: manager('registry.npmjs.org', { ...NODE, valued: '-w' }, 'exec x'),
   'pnpm yarn bun': manager('registry.npmjs.org', NODE, 'exec dlx x'),
   'uv poetry pdm hatch pipenv': manager('upload.pypi.org', PYTHON, 'run'),

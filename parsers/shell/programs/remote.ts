@@ -2,7 +2,7 @@
 
 import { destinationOf, remotePart } from '../hosts.js';
 import { optionReader } from '../options.js';
-import type { Invocation, Rule, Rules } from '../session.js';
+import type { Invocation, ProgramRule, ProgramRules } from '../session.js';
 import { DOWNLOADED, isUnknown, UNKNOWN } from '../text.js';
 import { copyTo } from './files.js';
 import { runScript } from './interpreters.js';
@@ -37,7 +37,7 @@ function ssh(call: Invocation): void {
 }
 
 /** A program that copies its other operands to its last, any of which may be `host:path`. */
-function transfer(valued: string): Rule {
+function transfer(valued: string): ProgramRule {
   const read = optionReader(valued);
   return (call) => {
     const { operands, uncertain, has } = read(call.args);
@@ -101,7 +101,7 @@ function openssl(call: Invocation): void {
   for (const address of after('-connect')) converse(call, address);
 }
 
-export const remoteRules = (): Rules => ({
+export const remoteRules = (): ProgramRules => ({
   'ssh sftp': ssh,
   scp: transfer('-c -D -F -i -J -l -o -P -S -X'),
   rsync: transfer(

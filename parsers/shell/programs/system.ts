@@ -1,6 +1,6 @@
 /** Schedulers, service managers, the machine's settings, and secret managers. */
 
-import type { Invocation, Rules } from '../session.js';
+import type { Invocation, ProgramRules } from '../session.js';
 import { setPersistently } from './cmdlets.js';
 import { program } from './entry.js';
 
@@ -11,7 +11,7 @@ function hasSwitch({ args }: Invocation, pattern: RegExp): boolean {
 
 const local = { rule: (): void => {} };
 
-export const systemRules = (): Rules => ({
+export const systemRules = (): ProgramRules => ({
   crontab: program({ ...local, valued: '-u', persists: ['!-l'] }),
   'at batch': program({ persists: ['* !-l|-c'] }),
   systemctl: program({ ...local, depth: 1, persists: ['enable|reenable|link|edit|add-wants'] }),

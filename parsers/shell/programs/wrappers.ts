@@ -3,7 +3,7 @@
 import { changeFolder, setEnvironment } from '../changes.js';
 import { optionReader, splitAt } from '../options.js';
 import { ENVIRONMENT } from '../secret-files.js';
-import { type Invocation, infer, type Rule, type Rules } from '../session.js';
+import { type Invocation, infer, type ProgramRule, type ProgramRules } from '../session.js';
 import { derivedFrom, UNKNOWN } from '../text.js';
 
 const ASSIGNMENT = /^[A-Za-z_]\w*=/;
@@ -16,7 +16,7 @@ const xargsOptions = optionReader(
 );
 
 /** A program that runs the command after its own options and `skipped` operands, unless it only `queries`. */
-export function wrapper(valued: string, skipped = 0, queries = ''): Rule {
+export function wrapper(valued: string, skipped = 0, queries = ''): ProgramRule {
   const read = optionReader(valued, 'leading');
   return (call) => {
     const args = read(call.args);
@@ -69,7 +69,7 @@ function env(call: Invocation): void {
 }
 
 /** A version or environment manager. Its command follows `--`, stands in `-c`, or comes after a verb and `skipped` more. */
-function manager(verbs: RegExp, skipped = 0): Rule {
+function manager(verbs: RegExp, skipped = 0): ProgramRule {
   return (call) => {
     const { args } = call;
     call.leaveUnchecked();
@@ -138,11 +138,11 @@ function trap({ args, shell }: Invocation): void {
 }
 
 /** Certificates of version 1 did not see through these, so what lies behind them is not `outright`. */
-function inferring(rule: Rule): Rule {
+function inferring(rule: ProgramRule): ProgramRule {
   return (call) => infer(call.shell.session, () => rule(call));
 }
 
-export const wrapperRules = (): Rules => ({
+export const wrapperRules = (): ProgramRules => ({
   'sudo doas': sudo,
   'pkexec run0 gsudo': inferring(sudo),
   su,

@@ -1,6 +1,6 @@
 import { asObject, asObjects, asString, isObject, type JsonObject } from '../../read/json.js';
 import { senderOf } from '../hook-senders.js';
-import type { RecordedCall, Sample, Source, TodoList } from '../source.js';
+import type { Sample, Source, TodoList, TranscriptCall } from '../source.js';
 import { setTodo } from '../todos.js';
 import { companions, isSideFile, locate, neighboursOf, storage } from './files.js';
 import { TOOLS } from './tools.js';
@@ -64,7 +64,7 @@ function isMcpLog({ records, path }: Sample): boolean {
 const CREATED = /^Task #(\S+) created/;
 
 /** A task's id is in the result of `TaskCreate`. Where the log has no results, ids count up from 1. */
-function editTasks(tasks: TodoList, { tool, args, result }: RecordedCall): boolean {
+function editTasks(tasks: TodoList, { tool, args, result }: TranscriptCall): boolean {
   const { subject, taskId, status } = asObject(args);
   const created = CREATED.exec(result)?.[1] ?? String(tasks.size + 1);
   const updated = typeof taskId === 'number' ? String(taskId) : asString(taskId);

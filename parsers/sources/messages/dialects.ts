@@ -6,7 +6,7 @@ import { exitOutcome, withoutCachedInput } from '../../writer/results.js';
 import { toolName } from '../codex/calls.js';
 import { callsInScript, type ScriptCall } from '../codex/scripts.js';
 
-export interface Answer {
+export interface ToolOutput {
   call: string | null;
   /** By which a call without an id is answered. */
   tool?: string | null;
@@ -35,20 +35,20 @@ export interface Reply {
   /** By their place in the reply. */
   calls: Map<unknown, Call>;
   /** The results of the tools that the provider ran itself. */
-  answers: Answer[];
+  answers: ToolOutput[];
 }
 
 export function emptyReply(): Reply {
   return { model: null, tokens: null, failed: false, done: false, calls: new Map(), answers: [] };
 }
 
-export interface Dialect {
+export interface ApiDialect {
   path: RegExp;
   /** Adds a whole reply, or one event of a streamed one. */
   readReply(reply: Reply, piece: JsonObject): void;
 }
 
-const chatCompletions: Dialect = {
+const chatCompletions: ApiDialect = {
   path: /\/chat\/completions$/,
   readReply(reply, { model, usage, choices, error }) {
     reply.model ??= asString(model);
@@ -79,7 +79,7 @@ function callAt({ calls }: Reply, index: unknown, id: string | null, name: strin
   return call;
 }
 
-const responses: Dialect = {
+const responses: ApiDialect = {
   path: /\/responses$/,
   readReply(reply, piece) {
     const { model, usage, output, status } = asObject(piece.response ?? piece);
@@ -123,7 +123,7 @@ function jsonText(args: unknown): string {
 }
 
 /** A call that the provider runs has no `call_id` to be answered by, and holds its own outcome. */
-function answerIn(item: JsonObject): Answer[] {
+function answerIn(item: JsonObject): ToolOutput[] {
   const { type, id, call_id, status, error, output, outputs, results } = item;
   const kind = asString(type) ?? '';
   const call = asString(call_id ?? id);
@@ -139,7 +139,7 @@ function answerIn(item: JsonObject): Answer[] {
 }
 
 /** A part for each of the call's commands. */
-function shellResult(parts: JsonObject[]): Omit<Answer, 'call'> {
+function shellResult(parts: JsonObject[]): Omit<ToolOutput, 'call'> {
   const ends = parts
     .map(({ outcome }) => asObject(outcome))
     .map(({ type, exit_code }) => (type === 'timeout' ? 'failed' : exitOutcome(exit_code)));
@@ -171,7 +171,7 @@ function openAiTokens(usage: JsonObject): Tokens {
   });
 }
 
-const messages: Dialect = {
+const messages: ApiDialect = {
   path: /\/v1\/messages$/,
   readReply(reply, piece) {
     const { model, usage, content } = asObject(piece.message ?? piece);
@@ -194,7 +194,7 @@ const messages: Dialect = {
   },
 };
 
-function resultBlock({ tool_use_id, is_error, content }: JsonObject): Answer {
+function resultBlock({ tool_use_id, is_error, content }: JsonObject): ToolOutput {
   const failed = is_error || asObject(content).error_code;
   return { call: asString(tool_use_id), outcome: failed ? 'failed' : 'ok', content };
 }
@@ -212,7 +212,7 @@ function anthropicTokens(usage: JsonObject, before: Tokens | null): Tokens {
 const DIALECTS = [chatCompletions, responses, messages];
 
 /** Undefined for a request that is no turn of an agent, such as one for embeddings. */
-export function dialectOf(url: string): Dialect | undefined {
+export function dialectOf(url: string): ApiDialect | undefined {
   const [path = ''] = url.split('?');
   return DIALECTS.find((dialect) => dialect.path.test(path));
 }
@@ -235,7 +235,7 @@ export function replyIn(message: JsonObject): Reply {
 }
 
 /** The results in a message or item that is sent to the model. */
-export function answersIn(message: JsonObject): Answer[] {
+export function answersIn(message: JsonObject): ToolOutput[] {
   const { role, name, tool_call_id, content } = message;
   const blocks = asObjects(content).filter(({ type }) => type === 'tool_result');
   if (blocks.length > 0) return blocks.map(resultBlock);

@@ -3,7 +3,7 @@
 import { forgetOldest } from '../../../src/trace/collections.js';
 import { type JsonObject, textOf } from '../../read/json.js';
 import type { At, RunWriter } from '../../writer/run-writer.js';
-import { type Answer, answersIn, type Reply, replyIn } from './dialects.js';
+import { answersIn, type Reply, replyIn, type ToolOutput } from './dialects.js';
 import { isModels } from './shapes.js';
 
 interface OpenCall {
@@ -54,7 +54,7 @@ export class Turns {
   }
 
   /** Returns whether a call was waiting for it. */
-  answer(run: RunWriter, at: At, answer: Answer): boolean {
+  answer(run: RunWriter, at: At, answer: ToolOutput): boolean {
     const waiting = [...this.#open].sort((a, b) => b.turn - a.turn);
     const unnamed = waiting.filter(({ id }) => id === null || answer.call === null);
     const open =
@@ -65,7 +65,7 @@ export class Turns {
     return open !== undefined;
   }
 
-  #close(run: RunWriter, at: At, open: OpenCall, { outcome, content }: Answer): void {
+  #close(run: RunWriter, at: At, open: OpenCall, { outcome, content }: ToolOutput): void {
     this.#open.delete(open);
     for (const call of open.calls) run.result(withId(at, call), { call, outcome, content });
   }

@@ -5,7 +5,7 @@
 
 import type { Event } from '../../trace/events.js';
 import { compareText } from '../../trace/names.js';
-import type { Detector } from '../detector.js';
+import type { HealthDetector } from '../detector.js';
 import { HealthMonitor } from '../monitor.js';
 import { MOST_LETTERS, MOST_SAMPLED } from './letters.js';
 import type { SpelledRun } from './network.js';
@@ -19,7 +19,7 @@ export interface SampledRun extends SpelledRun {
 let words: string[][] = [];
 let letters = 0;
 
-const spelling: Detector = {
+const spelling: HealthDetector = {
   name: 'spelling',
   reads: SPELLED_STEPS,
   watch() {

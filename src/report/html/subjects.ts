@@ -21,7 +21,7 @@ import { type Box, type Diagram, hostId, type Line } from '../graph/diagram.js';
 import { homesOf } from '../graph/fold.js';
 import { effectLabel, shortName, structureNotes } from '../graph/labels.js';
 import type { GraphLayout } from '../graph/layout.js';
-import type { PageData, Places, Subject } from '../page/data.js';
+import type { DrawingBoxes, PageData, Subject } from '../page/data.js';
 import { levelWord, type Perspective } from '../perspective.js';
 
 const MOST_FLOWS = 4;
@@ -79,7 +79,7 @@ export async function subjectsOf(
   return { subjects, drawings: drawings.map((boxes) => boxes.map((box) => all.indexOf(box))) };
 }
 
-function placerFor(boxes: readonly Box[]): (box: Box, radius: BlastRadius | null) => Places {
+function placerFor(boxes: readonly Box[]): (box: Box, radius: BlastRadius | null) => DrawingBoxes {
   const order = new Map(boxes.map(({ id }, at) => [id, at]));
   const places = new Map([...homesOf(boxes)].map(([id, home]) => [id, order.get(home) ?? -1]));
   const placesOf = (ids: readonly string[]): number[] => [...new Set(ids.map((id) => places.get(id) ?? -1))];

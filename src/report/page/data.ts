@@ -3,7 +3,7 @@
 import type { Lane, Timeline } from '../../scan/timeline.js';
 
 /** Boxes of one drawing, by their order in it. */
-export interface Places {
+export interface DrawingBoxes {
   /** The box that shows the subject or holds it folded; -1 for a fold of another drawing. */
   home: number;
   cutOff: number[];
@@ -34,7 +34,7 @@ export interface Subject {
   /** What prints the radii, where the graph is too large for the page to hold them. */
   command: string | null;
   /** For each drawing. */
-  places: Places[];
+  places: DrawingBoxes[];
 }
 
 /** What choosing a finding, an effect or a weak point lights. The numbers are subjects. */

@@ -38,11 +38,11 @@ export function enforcingOn(
 
 /** `code` is the folder that the hook takes for its own. */
 export function answering(machine: Machine, flags: HookFlags = {}, code?: string) {
-  const surroundings = { machine, flags: { ...flags, enforce: true }, build: '', compile, code };
+  const context = { machine, flags: { ...flags, enforce: true }, build: '', compile, code };
   return (payload: JsonObject) => {
     const client = clientOf(payload);
     if (!client) throw new Error('not a payload');
-    return judge(surroundings, client, payload);
+    return judge(context, client, payload);
   };
 }
 
