@@ -6,7 +6,7 @@ import { type Finding, findingId, mergeFindings } from '../trace/finding.js';
 import { sortedUnique } from '../trace/names.js';
 import { listed } from '../trace/wording.js';
 import type { Prober } from './admission.js';
-import { changesBetween, type DeclaredChange, type LookUp, lookUpIn } from './changes.js';
+import { changesBetween, type DeclaredChange } from './changes.js';
 import {
   capabilitiesOf,
   type Declaration,
@@ -21,6 +21,7 @@ import {
 import { nodesOf } from './graph.js';
 import { upgradeDeclared } from './legacy.js';
 import { type Risk, type RiskName, riskNamed, riskOfGrant, switchesPromptsOff } from './risk.js';
+import { type LookUp, lookUpIn } from './widening.js';
 import { describeDeclaration, ruleText, valueText, withExample } from './wording.js';
 
 const RULES: Record<DeclarationKind, string> = {
