@@ -1,4 +1,4 @@
-import { asArray, asObject, isObject } from '../../read/json.js';
+import { asObject, isObject, type JsonObject } from '../../read/json.js';
 import { anyRecord, type Source, toolTable } from '../source.js';
 
 const TABLES = ['sessions', 'events', 'app_states', 'user_states'];
@@ -10,6 +10,13 @@ function isEvent(record: unknown): boolean {
     typeof (invocationId ?? invocation_id) === 'string' &&
     isObject(actions ?? content)
   );
+}
+
+/** One that was created and never used has no events. */
+function isSession({ events, appName, app_name, lastUpdateTime, last_update_time }: JsonObject): boolean {
+  const isNamed =
+    typeof (appName ?? app_name) === 'string' && (lastUpdateTime ?? last_update_time) !== undefined;
+  return Array.isArray(events) && (events.length === 0 ? isNamed : events.some(isEvent));
 }
 
 export const googleAdk: Source = {
@@ -29,7 +36,7 @@ export const googleAdk: Source = {
       name: 'adk-session',
       alsoReads: () => [],
       missing: [],
-      detect: anyRecord((record) => isEvent(record) || asArray(record.events).some(isEvent)),
+      detect: anyRecord((record) => isEvent(record) || isSession(record)),
       load: async () => (await import('./stores.js')).sessionParser,
     },
     {

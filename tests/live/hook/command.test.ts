@@ -219,6 +219,15 @@ describe('its own failures', () => {
     });
   });
 
+  it('reads a long payload whole, with a byte-order mark and characters of several bytes', async () => {
+    const cwd = projectWith({ id: 'no-rm', kind: 'forbidden_tool', target: 'Bash(rm é*)' });
+    const input = (last: string) =>
+      `\ufeff${JSON.stringify(before('Bash', { description: '€'.repeat(100_000), command: `rm ${last}` }))}`;
+    expect(await cli(['hook', '--enforce'], { cwd, input: input('e') })).toEqual(SILENT);
+    const { stdout } = await cli(['hook', '--enforce'], { cwd, input: input('é') });
+    expect(JSON.parse(stdout)).toEqual(denial('no-rm'));
+  });
+
   it('still enforces with damaged state and caches', async () => {
     const cwd = projectWith(NO_SHELL);
     await hook(cwd, READ);

@@ -65,6 +65,23 @@ it('links two parallel stages in a row, and sees their searches', async () => {
   ]);
 });
 
+it('knows a session that was never used', async () => {
+  const session = {
+    id: 's',
+    appName: 'shop',
+    userId: 'u',
+    state: {},
+    events: [],
+    lastUpdateTime: 1_767_607_200,
+  };
+  const { runs, files, passedOver } = await readFiles({ 'session.json': JSON.stringify(session) });
+  expect({ runs, files, passedOver }).toMatchObject({
+    runs: [],
+    files: [{ format: 'adk-session' }],
+    passedOver: [],
+  });
+});
+
 it('reports an event that it cannot read', async () => {
   const { skipped } = await read(event('clerk', call('search')), { content: { parts: [call('search')] } });
   expect(skipped).toMatchObject([{ damaged: 1, reason: 'not an ADK event' }]);
