@@ -18,7 +18,7 @@ const MOST_MARKS = 400_000;
 const MOST_BARS = 200;
 
 export interface PayloadStep {
-  /** What the payload says, after the calls that left these workspaces. */
+  /** Parses the payload, starting from the folders and variables that earlier calls left. */
   read(
     saved: SavedWorkspaces | undefined,
     marks: boolean,
@@ -44,9 +44,9 @@ export interface Verdict {
   decision: 'denied' | 'asked' | null;
   /** Those that the decision rests on. */
   blocking: Violation[];
-  /** What the guard holds against the call. */
+  /** Why the self-guard objects to the call, if it does. */
   objection: string | null;
-  /** The rules that a gap in the state leaves open. */
+  /** The rules that can't be decided, because the state lacks earlier payloads. */
   undecided: Rule[];
 }
 
@@ -74,7 +74,8 @@ export function advance(before: RunState, step: PayloadStep, policy: Policy, set
   const foreseen = step.willStart ? playing([...events, delegation(call, step.willStart)]).violations : [];
   const violations = distinct([...barsOn(call.agent, barred, policy), ...foreseen, ...tried.violations]);
   const { objection = null, isOwnReading } = guard?.inspect(call, setting) ?? {};
-  // What a state with a gap shows did happen, but a gate that it does not show may have run.
+  // Violations found despite a gap in the state are real, except for `must_pass_through`: the required step may have
+  // run during the gap.
   const blocking = violations.filter(
     ({ rule, decision }) =>
       decision !== null &&
@@ -98,13 +99,16 @@ export function advance(before: RunState, step: PayloadStep, policy: Policy, set
   return { ...stopped, decision: 'asked', blocking, undecided, state: awaitsResult ? undone() : goesOn() };
 }
 
-/** `writes` leaves temporary files out, and a client does not. */
+/** Whether the client would see a write. Unlike `shell.writes`, that includes temporary files. */
 function mayWrite(call: CallEvent, { classifier, run }: Setting): boolean {
   if (call.shell) return call.shell.writes || call.zones.includes('temporary');
   return call.server === null && classifier.call(run.client, call).capabilities.includes('write');
 }
 
-/** Such a rule, as in a drafted policy, forbids whatever earlier runs did not do. It is not meant for asking us. */
+/**
+ * Whether the rule forbids whatever is not listed, as in a drafted policy. Such a rule must not block agent-certify's
+ * own read-only commands and tools.
+ */
 function barsByOmission(rule: Rule): boolean {
   return (
     kindOf(rule).allowList ?? (rule.kind === 'forbidden_capability' || rule.kind === 'must_pass_through')
@@ -116,7 +120,10 @@ function delegation({ agent }: Event, role: string): Event {
   return { kind: 'link', ...impliedAt(agent), ...unknown, link: 'delegates', role };
 }
 
-/** A sub-agent cannot be kept from starting by itself, so each of its calls is stopped. One that ran was approved. */
+/**
+ * Updates the barred sub-agents. One that starts with no delegation can't be stopped from starting, so its calls are
+ * stopped instead. A bar that only asks is lifted by a result, which shows that the user approved.
+ */
 function barredAfter(
   { barred = [] }: RunState,
   byStart: Played['byStart'],
@@ -135,7 +142,7 @@ function barredAfter(
   return kept.length > 0 ? kept : undefined;
 }
 
-/** A bar lapses with its rule. */
+/** The violations that bar this agent. A bar whose rule has left the policy no longer counts. */
 function barsOn(agent: string, barred: RunState['barred'], { rules }: Policy): Violation[] {
   return (barred ?? []).flatMap(({ finding, ...bar }) => {
     const rule = bar.agent === agent && rules.find((each) => ruleText(each) === bar.rule);
@@ -144,7 +151,10 @@ function barsOn(agent: string, barred: RunState['barred'], { rules }: Policy): V
   });
 }
 
-/** A result comes with its call again. If that is news, it is too late to judge, and only carries influence. */
+/**
+ * Drops a call that is already known, since a result's payload repeats it. A call first seen with its result is too
+ * late to judge, so it is marked as copied and only carries influence.
+ */
 function newEvents({ ledger }: RunState, events: Event[], { isGate, mayRepeat }: PayloadStep): Event[] {
   if (isGate && !mayRepeat) return events;
   const isKnown = events.some(
@@ -157,7 +167,7 @@ function newEvents({ ledger }: RunState, events: Event[], { isGate, mayRepeat }:
 }
 
 interface Played extends Pick<Verdict, 'state' | 'violations' | 'undecided'> {
-  /** What sub-agents broke by being started with no delegation. */
+  /** Violations caused by sub-agents that started with no delegating call. */
   byStart: { agent: string; violation: Violation }[];
 }
 
@@ -169,7 +179,7 @@ function play(
   { isGate, hasGap }: { isGate: boolean; hasGap: boolean },
 ): Played {
   const ledger = new Ledger(before.ledger);
-  // Set at once, so that nothing is assumed of the call that comes with a first result.
+  // Set before the events are taken, so that the ledger makes up no results when the first real one arrives.
   ledger.hearsResults ||= !isGate && events.some(({ kind }) => kind === 'result');
   const evaluation = evaluate(policy, setting, before.evaluation);
   const tracer = followsValues(policy) ? new Tracer(before.values, MOST_MARKS) : undefined;
@@ -234,7 +244,7 @@ function restingOnHistory({ rules }: Policy, view: RunView, event: Event): Rule[
   );
 }
 
-/** Whether a rule would later miss the step between two states. Most calls change nothing that one looks at. */
+/** Whether failing to save this step would lose something that a rule needs later. For most calls it would not. */
 export function leavesGap(before: RunState, { events, state: after }: Verdict): boolean {
   const learned = ({ evaluation: saved }: RunState): string =>
     JSON.stringify([saved?.influence.arrivals ?? [], saved?.rules.flatMap(([, { counts }]) => counts) ?? []]);

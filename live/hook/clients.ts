@@ -17,7 +17,10 @@ const CLIENTS: Record<ClientName, HookClient> = {
 
 const DEEPEST = 64;
 
-/** Cursor also runs the hooks in Claude Code's settings, so the payload decides. `named` only settles what it leaves open. */
+/**
+ * The client that sent a payload. The payload decides, because Cursor also runs the hooks in Claude Code's settings.
+ * `named` only tells Codex from Claude Code, whose payloads look alike.
+ */
 export function clientOf(payload: JsonObject, named?: string): HookClient | null {
   const sender = senderOf(payload);
   return sender && CLIENTS[sender === 'claude-code' && named === 'codex' ? named : sender];

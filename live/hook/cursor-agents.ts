@@ -1,6 +1,7 @@
 /**
- * A Cursor sub-agent's payloads have a conversation id of their own, and name neither role nor parent. It is known
- * by turning up, without a prompt or a transcript of its own, while a sub-agent has yet to be heard from.
+ * A Cursor sub-agent's payloads have a conversation id of their own, and name neither role nor parent. So a new
+ * conversation with no prompt or transcript of its own is taken for a sub-agent that was started and has sent nothing
+ * yet.
  */
 
 import { existsSync } from 'node:fs';
@@ -59,7 +60,10 @@ export function asEventOf({ child, role, call }: Spawn, event: Event): Event {
   return event.kind === 'start' ? { ...event, agent, role, call } : { ...event, agent };
 }
 
-/** The payload needs no record of sub-agents, and adds nothing to one. */
+/**
+ * Whether the payload is surely a top agent's and starts no sub-agent, so that it can be judged without the list of
+ * spawns.
+ */
 export function isAboutTopAgent(conversation: string, payload: JsonObject): boolean {
   return showsTopAgent(conversation, payload) && payload.hook_event_name !== 'subagentStart';
 }

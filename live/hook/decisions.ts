@@ -1,4 +1,4 @@
-/** Reads the hook's log. A line's `message` is left behind, so that only names go any further. */
+/** Reads the hook's log. It leaves out each line's `message`, so that only names are passed on. */
 
 import { asArray, asObject, asString, parseJson } from '../../parsers/read/json.js';
 import { nodeKind, nodeName } from '../../src/graph/nodes.js';

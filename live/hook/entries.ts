@@ -27,7 +27,7 @@ export interface HookEntry {
   command: string;
   /** Relative paths in them start at the project's root. */
   flags: HookFlags;
-  /** What is wrong with them, for which the hook would fail. */
+  /** An error in the flags that would make the hook fail. */
   mistake: string | null;
   /** The words before `hook`. */
   starter: string[];
@@ -56,7 +56,7 @@ export function entryIn(target: InstallTarget): HookEntry | null {
   return { command, flags, mistake: mistake?.message ?? null, starter: lines[0]?.before ?? [] };
 }
 
-/** Of the one command in the line that is ours. */
+/** The words before and after `hook`, in the command of this shell line that has that word. */
 function wordsAroundHook(line: string): { before: string[]; after: string[] } {
   const simple = (node: SyntaxNode): string[][] => {
     const commands: string[][] = [];

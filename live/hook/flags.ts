@@ -35,7 +35,7 @@ export function parseFlags(args: readonly string[]): { flags: HookFlags; mistake
   return { flags, mistake: mistakes[0] ? new AgentCertifyError('usage', mistakes[0], { hint }) : null };
 }
 
-/** Such a hook lets no call through that it could not check. */
+/** Whether the flags make the hook stop any call that it could not check. */
 export function isGuard({ enforce, failClosed }: HookFlags): boolean {
   return enforce === true || failClosed === true;
 }

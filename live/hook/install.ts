@@ -16,7 +16,7 @@ import { commandsOf, edit, hooksIn, readSettings, refusal, type Settings, setHoo
 import { SETUPS } from './setups.js';
 import { hasSkillEvent, reachNotices, refuseIfIgnored, SKILL_EVENT } from './takes-effect.js';
 
-/** `false` takes back what an earlier install chose. What is left out stays. */
+/** `false` removes a flag that an earlier install set. A flag that is left out keeps its earlier value. */
 export type InstallChoices = { [Name in keyof HookFlags]: HookFlags[Name] | false } & {
   skillCommands?: boolean;
 };
@@ -83,7 +83,7 @@ function withHook(target: InstallTarget, flags: HookFlags, events: string[], set
     entries,
     recogniser(target),
   );
-  // Of two equal keys the first is edited, and the last is read.
+  // With a duplicate key, the first is edited but the last is read, so a second pass would edit again.
   if (setHooks(edited, entries, recogniser(target)).text === edited.text) return edited;
   throw refusal(settings.file, ' has a key twice in or around "hooks"');
 }
@@ -104,7 +104,7 @@ function chosenFlags(
     throw new AgentCertifyError('usage', "--url forwards only Claude Code's payloads");
   if (url !== undefined) endpointOf(url);
   return {
-    // Its payloads look like Claude Code's, and it runs a call that is answered as Claude Code's would be.
+    // Codex must be named: its payloads look like Claude Code's, but it runs a call that is answered with `ask`.
     client: client === 'codex' ? client : undefined,
     enforce: choices.enforce ?? earlier.enforce,
     failClosed: choices.failClosed ?? earlier.failClosed,
@@ -138,7 +138,7 @@ function entryFor(target: InstallTarget, flags: HookFlags, event: string): objec
   const command = commandLine(target, flags);
   if (client === 'cursor') return { command };
   const blocks = isGuard(flags) && (event === SETUPS[client].events[0] || event === SKILL_EVENT);
-  // Older versions skip the key.
+  // Older versions ignore `onFailure`.
   if (client === 'claude-code')
     return { hooks: [{ type: 'command', command, ...(blocks && { onFailure: 'block' }) }] };
   // Windows PowerShell has no `||`.

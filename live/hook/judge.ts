@@ -39,7 +39,7 @@ const LET_GO = 'this run has read more text than the hook remembers, so it may m
 const MOST_REASONS = 5;
 const GUARD = 'self_guard';
 
-/** Holds one payload against the policy, with its run's earlier payloads in mind. */
+/** Checks one payload against the policy, taking its run's earlier payloads into account. */
 export async function judge(
   context: HookContext,
   client: HookClient,
@@ -83,7 +83,7 @@ export async function judge(
   };
 }
 
-/** A word for what decides which of the hook's functions a payload needs. A call is rarely stopped. */
+/** A key that is the same for payloads that need the same code (see `main`). Null for a stopped call, which is rare. */
 function routeOf({ rules }: Policy, { events, violations, decision }: Verdict): string | null {
   if (decision) return null;
   const kinds = new Set(rules.map(({ kind, observed }) => `${kind} ${Boolean(observed)}`));
@@ -92,7 +92,7 @@ function routeOf({ rules }: Policy, { events, violations, decision }: Verdict): 
   return quickDigest([...kinds].join()) + facts.join(' ');
 }
 
-/** Takes the run's state one step further. Where it cannot be kept, what can still be read of it serves. */
+/** Judges the payload and saves the run's new state. If that fails, it judges by whatever state can still be read. */
 async function record(
   { file, parentFile }: { file: RunFile; parentFile(): Promise<RunFile | null> },
   step: PayloadStep,
@@ -134,7 +134,10 @@ function undecidedError({ undecided }: Verdict, file: RunFile, failure: unknown)
   return new AgentCertifyError('unwritable', `${cause}, so it cannot check ${titles}`, { hint });
 }
 
-/** The run that a payload belongs to, and what it adds. After a `failure`, it is taken for a top agent's. */
+/**
+ * The run that a payload belongs to, and the step that it adds. If looking up a Cursor sub-agent fails, the payload is
+ * treated as a top agent's and `failure` is set.
+ */
 async function place(
   { machine, flags, code }: HookContext,
   project: Project,

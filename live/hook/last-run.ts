@@ -1,4 +1,4 @@
-/** When the hook last ran for a client, in a project, with some flags. The time is that of a small file. */
+/** When the hook last ran for each client, project and set of flags. The time is a small file's modification time. */
 
 import { statSync, utimesSync } from 'node:fs';
 import type { Machine } from '../../src/system/machine.js';

@@ -21,11 +21,11 @@ export interface SavedLedger {
   retired: string[];
   /** Calls without a result. */
   open: Call[];
-  /** Until this is shown, the hook may be set to run only before calls. */
+  /** A result has arrived in this run. Until one does, the hook may be installed only before calls. */
   hearsResults: boolean;
 }
 
-/** A call that the user declines gets no result. */
+/** Open calls need a limit, because one that the user declines never gets a result. */
 const MOST_OPEN = 100;
 
 export function emptyLedger(): SavedLedger {
@@ -44,7 +44,7 @@ export class Ledger {
   #open: Call[];
   #seq: number;
 
-  /** `saved` stays as it is, since a denied call takes the run on from there again. */
+  /** `saved` is not changed, because the run goes back to it if the call is denied. */
   constructor(saved: SavedLedger) {
     this.hearsResults = saved.hearsResults;
     this.#linker = new Linker(saved.linker);
@@ -95,7 +95,10 @@ export class Ledger {
     return [...resumed, ...linked, ...(report ? [report] : [])];
   }
 
-  /** Every payload starts its agent anew. Where several delegations fit, the child may know what any of them had seen. */
+  /**
+   * Every payload repeats its agent's start. A new child that fits several delegations inherits what each of their
+   * senders had seen.
+   */
   #start(given: StartEvent): Event[] {
     const resumed = this.#resume(given.agent);
     if (this.#linker.startOf(given.agent)) {
@@ -124,7 +127,10 @@ export class Ledger {
     return this.#close((call) => waiting.some((link) => isSameCall(call, link)), 'refused');
   }
 
-  /** Takes the earlier calls of this agent and of those below it to have been answered, and those to have reported. */
+  /**
+   * Assumes that the open calls of this agent and its descendants were answered, and that the descendants have
+   * reported.
+   */
   #assumeAnswered(agent: string): Event[] {
     const starts = this.#linker.starts();
     const below = starts.filter(({ parent }) => parent === agent);
@@ -152,7 +158,10 @@ export class Ledger {
     });
   }
 
-  /** No hook says when a parent reads a background report in the middle of its turn, so it can once the child ends. */
+  /**
+   * The child's report to its parent, if this event implies one. No hook says when a parent reads a background child's
+   * report, so it counts as read when the child ends.
+   */
   #reportAfter(event: Event): Event | undefined {
     if (event.kind === 'result' && event.child && !event.background)
       return returnOf(event.child, event.agent, null);
@@ -181,7 +190,10 @@ function without(gone: ReadonlySet<string>, saved: SavedEvaluation): SavedEvalua
   };
 }
 
-/** The parents, the makers of saved calls, and those that a label passed on its way. */
+/**
+ * The instances that the saved evaluation still refers to: parents, agents with saved calls, and those through which an
+ * influence label travelled.
+ */
 function stillNamed({ view, influence }: SavedEvaluation): Set<string | null> {
   const passed = new Set(influence.arrivals.map(({ from }) => from));
   return new Set([

@@ -29,7 +29,7 @@ function unknownPayload({ hook_event_name: event }: JsonObject): AgentCertifyErr
   );
 }
 
-/** Returns a word for the path taken, as cli/quick-start.ts asks. */
+/** Returns a key for the code path taken. cli/quick-start.ts rebuilds V8's code cache when it meets a new one. */
 export async function main(
   args: string[],
   build: string,
@@ -64,7 +64,7 @@ function say(notice: string): void {
   try {
     writeLine('stderr', `agent-certify: ${printable(notice, '', ' ')}`);
   } catch {
-    // It may lead to a file on a full disk, and the client obeys a reply only from a hook that exits with 0.
+    // Stderr may be a file on a full disk. That must not fail the hook: the client obeys a reply only on exit code 0.
   }
 }
 

@@ -17,14 +17,14 @@ interface OrganisationPolicy {
 
 const FIRST_POLICY = 'version: 1\nextends: recommended\n';
 
-/** The named file's, else the one that is there if it `keeps` that, else a first one. */
+/** The policy in the `named` file; else the installed one, if `keeps` is set; else a default. */
 export async function organisationPolicy(
   target: InstallTarget,
   named: string | false | undefined,
   keeps = true,
 ): Promise<OrganisationPolicy> {
   const { machine, into } = target;
-  // Files for other machines go by that system's rules, and not by this one's variables.
+  // A path for other machines must not depend on this machine's environment variables.
   const own = organisationPolicyPath(keeps && into === undefined ? machine : { ...machine, env: {} });
   const path = staged(target, (machine.platform === 'win32' ? win32 : posix).normalize(own));
   const given = named ? await readText(resolve(machine.cwd, named)) : null;

@@ -23,7 +23,7 @@ export interface Obstacle {
 export interface Installed extends InstallTarget, HookEntry {
   /** False asks about the machine as a whole, and not about its working directory. */
   isInProject: boolean;
-  /** Since its settings last changed. */
+  /** The hook has run since its settings last changed. */
   hasRun: boolean;
 }
 
@@ -86,12 +86,12 @@ const codexIgnores: Check = (entry) => {
   );
   if (isProjects(entry.scope) && !isTrusted && !entry.hasRun)
     return notLoaded('Codex does not trust this project');
-  // Another version of Codex may sum it up differently, so a hook that has run is believed.
+  // Another version of Codex may compute the checksum differently, so a hook that has run counts as trusted.
   if (state.trusted_hash === codexChecksum(group, hook) || (state.trusted_hash && entry.hasRun)) return null;
   return notLoaded('Codex skips a new or changed hook until you trust it: start codex, and type /hooks');
 };
 
-/** Of the entry with its defaults filled in, and its keys in order. */
+/** The checksum that Codex stores for a trusted hook: of the entry with its defaults filled in and its keys sorted. */
 export function codexChecksum(
   { matcher }: JsonObject,
   { command, statusMessage, timeout = 600 }: JsonObject,

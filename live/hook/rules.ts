@@ -59,7 +59,10 @@ export function projectOf(machine: Machine, folder: string | null): Project {
   return findProject(resolve(cwd, env.CLAUDE_PROJECT_DIR || folder || '.'));
 }
 
-/** With a `fault` in the files, the project's rules are the last ones that loaded, and only keep a run's record. */
+/**
+ * If the files fail to load, `fault` says why. The project's last good rules are then returned at severity `info`, so
+ * that they stop nothing but keep the run's state up to date.
+ */
 export async function loadRules(
   context: HookContext,
   project: Project,

@@ -22,7 +22,7 @@ import type { SavedWorkspaces } from './workspaces.js';
 /** A sub-agent that broke a rule by starting, where there was no delegation to stop. */
 export interface Bar {
   agent: string;
-  /** Its text. */
+  /** The rule, as `ruleText` gives it. */
   rule: string;
   finding: Finding;
 }
@@ -34,7 +34,7 @@ export interface RunState {
   /** Only while a rule is about observed flows. */
   values?: SavedTracer;
   barred?: Bar[];
-  /** The standing notice that the user was last given. */
+  /** The last notice about what is not enforced, kept so that it is not repeated. */
   told: string | null;
 }
 

@@ -1,6 +1,6 @@
 /**
- * A workspace as the hook can store it. Hosts, options, and the names that decide a path's class stay. Any other word
- * becomes a mark, too short to give the word away, which turns back into it in a later call that uses the word again.
+ * Stores a shell workspace without its content. Hosts, options, and names that decide how a path is classified are
+ * kept. Any other word becomes a hash too short to give it away, and is restored when a later call uses the same word.
  */
 
 import { carriesSecret, destinationOf, hasScheme, remotePart } from '../../parsers/shell/hosts.js';
@@ -25,7 +25,7 @@ const LONGEST_VALUE = 512;
 const MARK_DIGITS = 5;
 const MARKS = new RegExp(`${MARK}[0-9a-f]{${MARK_DIGITS}}`, 'g');
 const WORDS = new RegExp(`${MARKS.source}|[^\\0- /\\\\:'"\`=;&|<>(){}$,@*~]+`, 'g');
-/** Options and switches, and the folders that lead to one with a class of its own. */
+/** Words that are kept as they are: options, switches, and the parent folders of paths that are classified specially. */
 const PLAIN =
   /^(--?[a-z-]{1,20}|[a-z01]|true|false|\.\.?|\.(config|local|git|aws|kube|docker)|var|usr|dev|home|users|library|appdata|local|share|state|projects)$/i;
 const NAMES_A_HOST = /HOST|SERVER|DOMAIN|REGISTRY|ENDPOINT|URL/i;

@@ -51,7 +51,7 @@ export function edit({ file, text }: Settings, path: JSONPath, value: unknown): 
   return { file, text: applyEdits(text, modify(text, path, value, { formattingOptions })) };
 }
 
-/** Leaves exactly these entries of ours, by event. One that is already right is not touched. */
+/** Makes `wanted` our only entries, one for each event. An entry that is already right is not touched. */
 export function setHooks(given: Settings, wanted: ReadonlyMap<string, object>, isOurs: IsOurs): Settings {
   let settings = given;
   const events = new Set([...wanted.keys(), ...Object.keys(hooksIn(given))]);

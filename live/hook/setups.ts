@@ -11,7 +11,7 @@ export type Scope = (typeof SCOPES)[number];
 
 interface Setup {
   title: string;
-  /** The first comes before every call. */
+  /** The hook events to install. The first is the one that fires before every call. */
   events: readonly [string, ...string[]];
   /** Its folder in a project. */
   folder: string;

@@ -1,4 +1,4 @@
-/** How each client's hook stands: whether it is entered, would be run, and has rules to go by. */
+/** The status of each client's hook: whether it is installed, would be run, and has a policy. */
 
 import { existsSync, statSync } from 'node:fs';
 import { CODE_VERSION } from '../../parsers/version.js';
@@ -56,7 +56,7 @@ export interface HookStatus {
   clients: ClientStatus[];
 }
 
-/** What one look at this machine has found so far. */
+/** What all the checks of one status query share. */
 interface Survey extends Pick<InstallTarget, 'machine' | 'program'> {
   ran: ReturnType<typeof lastRuns>;
 }
@@ -90,7 +90,10 @@ export function hookSource(machine: Machine, program: string): HookSource {
   };
 }
 
-/** A row wherever a client has worked, or has the hook. Of a project's folders, the one that is guarded least counts. */
+/**
+ * One state for each client and project in which it has run or has the hook. A project's least protected folder decides
+ * it.
+ */
 async function machineStates(survey: Survey, uses: readonly ClientUse[]): Promise<HookState[]> {
   const states: HookState[] = [];
   const known = [
@@ -217,7 +220,8 @@ async function statusOf(
   const entered = statSync(pathOf(target)).ctimeMs;
   const { policy, fault } = await policyOf(machine, entry.flags);
   const isEnforcing = entry.flags.enforce === true;
-  // An upgrade counts as a change, since earlier releases left no trace of an allowed call.
+  // A run made calls without the hook. Runs from before the program was last updated are ignored, since an older
+  // version may not have recorded that it ran.
   const hasMissed =
     started !== null && started > Math.max(entered, statSync(target.program).ctimeMs, lastRan ?? 0);
   const obstacle: Obstacle | null =
@@ -238,7 +242,7 @@ async function statusOf(
   };
 }
 
-/** The digest is of the rules as they hold, so that a comment or the place of a file does not change it. */
+/** The digest is of the parsed rules, so that editing a comment or moving a file does not change it. */
 async function policyOf(
   machine: Machine,
   flags: HookFlags,

@@ -17,13 +17,16 @@ import { SETUPS } from './setups.js';
 export const SKILL_EVENT = 'PreSkillShellCommand';
 const SKILL_EVENT_SINCE = '2.1.332';
 
-/** A shared file is also read by versions that are not on this machine. */
+/** Whether the installed Claude Code knows `SKILL_EVENT`. False for a shared file, which older versions may also read. */
 export function hasSkillEvent({ machine, scope }: InstallTarget): boolean {
   const version = scope === 'local' || scope === 'user' ? claudeVersion(machine) : null;
   return version !== null && version.localeCompare(SKILL_EVENT_SINCE, 'en', { numeric: true }) >= 0;
 }
 
-/** Of the `claude` on the PATH, which is not run: npm leaves a manifest, and the other installers name its place after it. */
+/**
+ * The version of the `claude` on the PATH, found without running it: from npm's manifest, or else from its install
+ * path.
+ */
 function claudeVersion({ env }: Machine): string | null {
   const found = (env.PATH ?? '')
     .split(delimiter)
@@ -85,7 +88,7 @@ export function switchIn(target: InstallTarget): { file: string; key: string; is
       };
 }
 
-/** A file that its client cannot read either switches nothing off. */
+/** An unreadable file counts as empty, since the client can't read settings from it either. */
 export function orEmpty(read: () => JsonObject): JsonObject {
   try {
     return read();
@@ -94,7 +97,7 @@ export function orEmpty(read: () => JsonObject): JsonObject {
   }
 }
 
-/** Where the hook does not reach as it is installed, each with the remedy. */
+/** Notices of what this installation does not cover, each with its remedy. */
 export function reachNotices({ client, scope }: InstallTarget, events: readonly string[]): string[] {
   const { title } = SETUPS[client];
   const isInProject = scope === 'local' || scope === 'project';

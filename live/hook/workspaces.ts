@@ -16,7 +16,7 @@ interface Followed {
 }
 
 export interface SavedWorkspaces {
-  /** The run's first. A later payload may name only the folder that the agent has moved to. */
+  /** The project folder that the run first named. A later payload may name only the folder that the agent has moved to. */
   project: string | null;
   agents: Followed[];
 }
@@ -61,10 +61,10 @@ export class PayloadWorkspaces implements WorkspaceKeeper {
     this.#end = workspace;
   }
 
-  /** The events say so too, under the ids that the hook has given to calls. */
+  /** Nothing to do here: `save` undoes a refused call, which it finds among the events. */
   undo(): void {}
 
-  /** `events` are those of the payload that are news and did happen. */
+  /** `events` are the payload's new events. It is not called for a denied call. */
   save(events: readonly Event[]): SavedWorkspaces {
     const own = this.#own();
     const refused = events.find((event) => event.kind === 'result' && event.outcome === 'refused');

@@ -1,4 +1,7 @@
-/** Wrap-up through the hook. While no limit is set or near, it costs one read of a small file. */
+/**
+ * Tells an agent to wrap up when a budget, deadline or plan limit is near. While none is set or near, it costs one read
+ * of a small file.
+ */
 
 import { asString, type JsonObject } from '../../parsers/read/json.js';
 import { recordedReadings } from '../../quota/recorded.js';
@@ -27,7 +30,7 @@ export interface RunLimits {
   cost: number | null;
   seconds: number | null;
   prices?: Prices;
-  /** Why the configuration gave none. */
+  /** The error in the configuration, if that is why there are no limits. */
   mistake?: string;
 }
 
@@ -68,7 +71,10 @@ export function wrapUpAnswer(
   );
 }
 
-/** What to add to the agent's context: once for each agent and limit. The note is written either way. */
+/**
+ * The message for the agent's context, given once for each agent and limit. The handoff note is written even if no
+ * message is given.
+ */
 async function messageFor(
   machine: Machine,
   client: HookClient,
@@ -121,7 +127,7 @@ function countSpending(
   if ((tokens ?? cost) === null) return;
   const unpriced = () => [...new Set(state.spent.flatMap((file) => file.unpriced ?? []))];
   const known = unpriced();
-  // A ceiling in tokens is spared the loading of the price list.
+  // Without a cost limit, the price list need not be loaded.
   state.spent = spentBy(transcript, state.spent, cost === null ? () => 0 : createPricing(prices));
   const news = unpriced().filter((model) => !known.includes(model));
   if (cost !== null && news.length > 0)
@@ -137,7 +143,7 @@ function ceilingsOf({ spent, startedAt }: State, limits: RunLimits): Ceiling[] {
   ];
 }
 
-/** The plan's next window is another limit, even if no hook ran in between. */
+/** Identifies a limit. A plan window's name includes its reset time, so that agents are told again in the next window. */
 function limitName({ cause }: WrapUp, windows: readonly PlanWindow[]): string {
   const binding = cause === 'quota' ? bindingWindow(windows) : null;
   return binding ? `${binding.window} ${Math.round((binding.resetsAt ?? 0) / 3_600_000)}` : cause;

@@ -26,7 +26,7 @@ export function assembleRuns(fragments: Fragment[], rankOf: RankOf): Run[] {
     })
     .sort((a, b) => compareRuns(a.head, b.head));
   markCopies(drafts);
-  // Sorted anew without the copies, as a caller that has only the finished runs would sort them.
+  // Sorted again, because a run's time span leaves out the events that are now marked as copied.
   return drafts
     .map(({ info, streams }) => {
       const idOf = (kind: string, agent: string): string => digest(`${info.id}\0${kind}\0${agent}`);
@@ -49,7 +49,7 @@ function groupIntoRuns(fragments: Fragment[]): { id: string; members: Fragment[]
   );
 }
 
-/** A lesser view can still know the project or the permission mode. */
+/** The formats that were not chosen for the run can still supply its project or permission mode. */
 function describeRun(id: string, view: Fragment[], members: Fragment[]): RunInfo {
   const best = view.map(({ run }) => run).reduce(mergeInfo);
   const lesser = members.filter(({ run }) => run.format !== best.format).sort(inFileOrder);

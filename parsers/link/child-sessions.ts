@@ -49,7 +49,8 @@ export class RunIndex {
   join(sessions: readonly Session[]): void {
     for (const session of sessions) this.noteParent(session);
     for (const session of sessions) this.#noteChildren(session);
-    // Twice, so that a session's further files, such as its own sub-agents', come with it wherever they stand.
+    // Twice, because a session's other files, such as its sub-agents', may come before the file that reveals its
+    // parent.
     for (const session of [...sessions, ...sessions]) this.#adopt(session);
     for (const session of sessions) this.#noteUsage(session);
     for (const session of sessions) this.#separateUsage(session);
@@ -66,7 +67,7 @@ export class RunIndex {
   }
 
   /**
-   * Gives a session that names no parent the one that names it, if any, and makes its events a sub-agent's. Some
+   * If a session names no parent but another session names it as a child, this makes it that session's sub-agent. Some
    * clients log a sub-agent like a top agent, under the id that the parent's file has for it.
    */
   #adopt(session: Session): void {
@@ -126,7 +127,7 @@ export class RunIndex {
 function childNamedBy(event: Event): string | null {
   if (event.copied) return null;
   if (event.kind === 'result') return event.child;
-  // A teammate's own start has a parent too, and claims nobody.
+  // A teammate's start (`name@team`) is in the teammate's own file, so it names no child of that session.
   return event.kind === 'start' && event.parent !== null && !event.agent.includes('@') ? event.agent : null;
 }
 

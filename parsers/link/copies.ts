@@ -9,9 +9,9 @@ interface Draft {
 const [TOP, CHILD, HELPER] = [0, 1, 2];
 
 /**
- * Sees to it that every fact counts once. A repeat within one instance is dropped. A repeat in another instance
- * or run stays, marked as copied, because it still tells what that instance had seen. The owner is the first
- * run given that does not disown the fact, and within it a top agent, then a sub-agent, then a helper.
+ * Makes every event count once. A repeat within one instance is dropped. A repeat in another instance or run stays,
+ * marked as copied, because it still tells what that instance had seen. The original is in the first run whose parser
+ * did not mark it as copied, and there in a top agent before a sub-agent, and in a sub-agent before a helper.
  */
 export function markCopies(drafts: Draft[]): void {
   const owners = new Map<string, Event>();

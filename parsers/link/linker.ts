@@ -28,7 +28,7 @@ type Place = Pick<Event, 'time' | 'file' | 'line'>;
 
 interface Agent {
   start: StartEvent;
-  /** What started it: a delegation in the trace, or one that its start implies. Null while that is open. */
+  /** `logged`: a delegation in the trace started it. `implied`: only its start names a parent. Null: not known yet. */
   origin: 'logged' | 'implied' | null;
   /** When it was delegated to, or else when it started. */
   born: number | null;
@@ -56,7 +56,7 @@ const NOWHERE: Place = { time: null, file: '-', line: null };
 export class Linker {
   readonly #agents = new Map<string, Agent>();
   #delegations: Delegation[] = [];
-  /** Agents whose start a live run has yet to be given. */
+  /** In a live run, the agents whose start event has not been passed on yet. */
   readonly #unsent = new Set<string>();
   /** Makes the id of an event that no file holds. Live events need none. */
   #idOf: (kind: 'start' | 'link', agent: string) => string = () => '';
@@ -184,7 +184,7 @@ export class Linker {
     return agent;
   }
 
-  /** An instance that no file introduces starts where it is first named. */
+  /** Finds an agent. If it has no start event, one is made up at the place that first names it. */
   #agent(id: string, namedAt: Place, role: string): Agent {
     return (
       this.#agents.get(id) ??
@@ -196,7 +196,7 @@ export class Linker {
     return this.#agents.get(id ?? '')?.unseen === false;
   }
 
-  /** Sets the child of each of these delegations that one of the agents fits. Returns those that have one. */
+  /** Matches these delegations to these agents, and sets `link.to`. Returns the delegations that have a child. */
   #tie(delegations: Delegation[], agents: Agent[]): Delegation[] {
     const named = new Set(this.#delegations.map(({ link }) => link.to));
     const free = agents.filter(({ start, origin }) => origin !== 'logged' && !named.has(start.agent));
@@ -209,7 +209,7 @@ export class Linker {
     return delegations.filter(({ link }) => link.to !== null);
   }
 
-  /** Makes a delegation the one that started its child, unless another did. */
+  /** Records that this delegation started its child. Returns false if it has no child, or another delegation started it. */
   #adopt(link: LinkEvent): boolean {
     if (!link.to || link.to === link.agent || link.to === USER) return false;
     const child = this.#agent(link.to, link, UNNAMED_ROLE);
@@ -259,7 +259,7 @@ export class Linker {
     return { ...link, id: this.#idOf('link', start.agent), copied: false };
   }
 
-  /** Gives a link or return the instance, and the role, that its name stands for. */
+  /** A link or return may address an agent by name. This puts in the instance's id, and for a link its role. */
   #address(event: Event, isFinished: boolean): void {
     if (event.kind === 'return') event.from = this.#instanceNamed(event.from, event.time);
     if (event.kind !== 'link') return;
@@ -270,7 +270,7 @@ export class Linker {
       event.role = this.#agent(event.to, event, event.role ?? UNNAMED_ROLE).start.role;
   }
 
-  /** A name can be given again, and then means the instance that was given it last. */
+  /** Names can be reused, so a name means the latest instance that had been given it by `time`. */
   #instanceNamed(name: string | null, time: number | null): string | null {
     if (name === null || this.#agents.has(name)) return name;
     const holders = [...this.#agents.values()]
@@ -295,7 +295,7 @@ export class Linker {
       this.#delegations,
       fresh.filter(({ start }) => !this.#isAmbiguous(start)),
     );
-    // An earlier agent can be a delegation's child only once no new one is to be expected.
+    // Agents known from before are matched only to calls that have finished, since those will start no new child.
     const answered = this.#delegations.filter(
       ({ answer, state }) => answer?.background === false && state !== 'sent',
     );
@@ -310,7 +310,7 @@ export class Linker {
     return due;
   }
 
-  /** A guess among delegations to different roles could give a child the wrong one. Its call's result will tell. */
+  /** Whether delegations to different roles all fit this child. Then it is not guessed at, and a call's result decides. */
   #isAmbiguous(start: StartEvent): boolean {
     const unanswered = this.#delegations.filter(({ link, answer }) => link.to === null && !answer);
     const roles = fittingDelegations(unanswered, start).map(({ link }) => link.role);
@@ -340,7 +340,7 @@ export class Linker {
       passed.push(...this.#returnsBehind(event));
   }
 
-  /** A call that is no delegation, such as a workflow's, can start agents. Its one return is then that of them all. */
+  /** A call that is no delegation, such as a workflow's, can start several agents. Its return is repeated for each. */
   #returnsBehind(event: ReturnEvent): Event[] {
     return [...this.#agents.values()]
       .filter(
@@ -362,12 +362,12 @@ export class Linker {
     }
     passed.push({ ...start });
     if (implied) passed.push(implied);
-    // Whatever started it, it has been told what its parent has seen.
+    // Even with no delegation to count, the child inherits what its parent has seen.
     else if (agent.origin === null && start.parent !== null && (isUndecided || start.type === 'helper'))
       passed.push(linkTo(start, start.parent, null));
   }
 
-  /** A delegation that has been counted may turn out to be this child's, which must then not count again. */
+  /** Whether an unanswered delegation may yet prove to be this child's. Implying another would count the child twice. */
   #awaitsResult({ call, parent }: StartEvent): boolean {
     return (
       call === null && parent !== null && this.#delegations.some(({ link, answer }) => !link.to && !answer)
@@ -387,7 +387,7 @@ export class Linker {
     delegation.state = 'sent';
   }
 
-  /** Forgets the delegations that can start no further child, and the oldest of whatever there is too much of. */
+  /** Forgets the delegations that can start no further child, and the oldest delegations and agents beyond the limits. */
   #prune(passed: Event[]): void {
     if (this.#delegations.length > 0) {
       const open = this.#delegations.filter((each) => !this.#isSettled(each));
@@ -415,7 +415,7 @@ export function spawnsAmong(events: readonly Event[]): Map<string, Event> {
   return new Map([...spawns].map(([child, link]) => [child, originals.get(link) ?? link]));
 }
 
-/** Parsers look back at the events that they wrote, so a live run's are not changed in place. */
+/** Copies the events that the linker may change, because a live parser still reads the originals. */
 function ownCopy(event: Event): Event {
   const mayChange =
     ['start', 'link', 'return'].includes(event.kind) || (event.kind === 'result' && event.child);
@@ -435,7 +435,7 @@ function concerns(event: Event, link: LinkEvent): boolean {
   return event.agent === link.to || (event.kind === 'result' && keyOf(event) === keyOf(link));
 }
 
-/** No child is to be waited for: there was no call, it has been answered, or its agent's turn has ended. */
+/** Whether to stop waiting for the delegation's child: it had no call, the call was answered, or its agent's turn ended. */
 function isOver(link: LinkEvent, event: Event): boolean {
   if (event === link) return link.call === null;
   if (event.agent !== link.agent || event.copied) return false;

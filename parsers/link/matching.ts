@@ -23,7 +23,7 @@ export interface Delegation {
 interface Sign {
   ofChild(start: StartEvent): string | null;
   ofLink(link: LinkEvent): string | null;
-  /** It is sure enough to hold for a call that failed or was refused. */
+  /** The sign is reliable enough to match even a call that failed or was refused. */
   proves?: true;
 }
 
@@ -108,8 +108,9 @@ function keyOf(delegation: Delegation, { ofLink, proves }: Sign): string | null 
 }
 
 /**
- * A call that was turned down may have started nobody, though its retry hands over the same text. A result can also
- * name a child that no file holds. And in a live run, a new child is least likely to be that of a call long over.
+ * Orders delegations for matching, lowest first. Last is a call that was turned down: it may have started nobody,
+ * though its retry has the same text. Before it comes one whose result names a child that no file holds, and before
+ * that, in a live run, one that was already answered and passed on.
  */
 function doubtAbout(delegation: Delegation): number {
   const { answer, state } = delegation;

@@ -1,9 +1,9 @@
-/** The texts that a run's agents have had before them, as marks, in bounded memory. */
+/** Remembers the texts that a run's agents have seen, as marks (short hashes), in bounded memory. */
 
 import { type FlowSource, MARK_LENGTH } from '../../src/trace/flows.js';
 import { splitMarks } from '../values/marks.js';
 
-/** Addresses and secrets are `exact`. `words` are many more, and most runs never have to look one up. */
+/** `exact` indexes addresses and secrets. `words` indexes all words: it is far larger, and most runs never search it. */
 export type IndexName = 'exact' | 'words';
 
 export interface Sighting {
@@ -22,7 +22,7 @@ interface Index {
   waiting: Sighting[];
 }
 
-/** A phrase is looked for in so many of the first, and of the last, texts that have its rarest pair of words. */
+/** Of the texts that hold a phrase's rarest mark, only this many of the oldest and of the newest are searched. */
 const MOST_CANDIDATES = 64;
 
 export class Sightings {
@@ -44,7 +44,7 @@ export class Sightings {
     return [...this.#restored, ...this.#added];
   }
 
-  /** Returns whether some had to be forgotten for it. */
+  /** Returns whether older sightings were dropped to make room. */
   add(sighting: Sighting): boolean {
     this.#added.push(sighting);
     this.#indexes[sighting.index].waiting.push(sighting);
@@ -54,7 +54,7 @@ export class Sightings {
     return true;
   }
 
-  /** Those that have all of these marks, oldest first. `further` are searched too. */
+  /** The sightings that hold every mark of the phrase, oldest first. `further` are searched too. */
   holding(phrase: string, index: IndexName, further: readonly Sighting[] = []): Sighting[] {
     const marks = splitMarks(phrase);
     const searched = [...this.#restored.filter((each) => each.index === index), ...further].filter((each) =>
@@ -85,7 +85,10 @@ export class Sightings {
     return index;
   }
 
-  /** Drops half, from the oldest on: words first, and what people said last. */
+  /**
+   * Shrinks to half the limit, oldest first: words go first, then addresses and secrets, and what people said goes
+   * last.
+   */
   #forget(): void {
     const all = this.all();
     const rank = ({ from, index }: Sighting): number =>

@@ -3,8 +3,8 @@ import type { Event } from '../../src/trace/events.js';
 import type { Fragment } from '../writer/run-writer.js';
 
 /**
- * Numbers for all that putting runs together can go by. Fragments with none in common can't affect each other, and a
- * chance collision only costs time.
+ * Hashes of the ids that can connect this fragment to another: those of runs, events and sub-agents, and those in its
+ * clues. Fragments that share none can't affect each other, and a chance collision only costs time.
  */
 export function tiesOf({ run, parentRun, events, clues }: Fragment): number[] {
   const names = new Set([run.id, parentRun]);
@@ -18,7 +18,10 @@ export function tiesOf({ run, parentRun, events, clues }: Fragment): number[] {
   return [...new Set(keys)];
 }
 
-/** Another file can hold a copy of any event but a start, and can name a sub-agent. A top agent's id is often `main`. */
+/**
+ * The id under which another file may refer to an event. For a start it is the sub-agent's id. A top agent's id is left
+ * out, because unrelated runs share `main`.
+ */
 function nameOf(event: Event): string | null {
   if (event.kind !== 'start') return event.id;
   return event.parent === null ? null : event.agent;

@@ -121,7 +121,10 @@ export class Tracer {
     return result;
   }
 
-  /** The results that a recorder withheld, with what it says that they hold of one call's arguments. */
+  /**
+   * A recorder may omit a result's text, and note on a later call which of its arguments were in that text. This turns
+   * those notes into sightings.
+   */
   #recall(excerpts: readonly Excerpt[]): Sighting[] {
     return excerpts.flatMap(({ of, seen: marks }): Sighting[] =>
       of === PERSON
@@ -168,7 +171,7 @@ export class Tracer {
     };
   }
 
-  /** For each agent, until when all that it saw has been passed on to this one. */
+  /** For each agent, the last moment at which what it had seen was passed on to this one, directly or through others. */
   #horizonsOf(agent: string): Map<string, number> {
     const horizons = new Map([[agent, Number.POSITIVE_INFINITY]]);
     for (const [at, from, to] of this.#relays.toReversed())
@@ -176,7 +179,10 @@ export class Tracer {
     return horizons;
   }
 
-  /** Who reports by this result. Few formats name the child in it. */
+  /**
+   * The sub-agents whose report this result carries. Few formats name the child, so it is looked up by the delegating
+   * call.
+   */
   #childrenOf({ agent, call, child, background }: ResultEvent): (string | null)[] {
     if (child !== null || background || this.#open.has(callKey(agent, call))) return [child];
     return this.#relays.flatMap(([, from, to, by]) => (from === agent && by === call ? to : []));
@@ -204,7 +210,7 @@ export class Tracer {
   }
 }
 
-/** Only such a text is a source of commands. */
+/** A page is a result that did not come from a local file or command. Only pages count as sources of commands. */
 function isPage({ index, from }: Sighting): boolean {
   return index === 'words' && typeof from === 'object' && from.place !== 'path';
 }

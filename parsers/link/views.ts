@@ -26,7 +26,7 @@ export function inFileOrder(a: Fragment, b: Fragment): number {
   return isChild(a) - isChild(b) || compareText(a.events[0]?.file ?? '', b.events[0]?.file ?? '');
 }
 
-/** One run in several formats counts once. Of the lesser views, quota readings and calls that it lacks are kept. */
+/** Picks the fullest format of a run that was logged in several. The others add only quota readings and missing calls. */
 export function fullestView(members: Fragment[], rankOf: RankOf): Fragment[] {
   const ordered = members.toSorted(inFileOrder);
   const byFormat = groupBy(ordered, ({ run }) => run.format);
@@ -62,7 +62,8 @@ function lackingIn(kept: Event[], other: Event[]): Event[] {
   const instances = new Map(
     calls.flatMap(({ id, agent }) => (byId.has(id) ? [[agent, byId.get(id)?.agent]] : [])),
   );
-  // Where the formats share no ids, a call is surely another only if it ran or reached something that none did.
+  // Where the formats share no ids, a call counts as missing only if it has a program, host, secret or MCP tool that no
+  // kept call has.
   const isLacking = (call: CallEvent): boolean =>
     instances.size > 0
       ? !byId.has(call.id) && !callIds.has(call.call)

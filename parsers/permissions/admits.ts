@@ -25,14 +25,14 @@ import {
 } from './examples.js';
 import { type Part, splitLine } from './parts.js';
 
-/** The rules beside it, which may close its gaps. */
+/** The ask and deny rules beside an allow rule, which may stop some of what it admits. */
 export type Guards = Pick<Permissions, 'ask' | 'deny'>;
 
 export interface Bench {
   classifier: Classifier;
   guards: Guards;
   client: string;
-  /** Each trial says which of these it fits. */
+  /** A policy's patterns. Each trial records which of them it matches. */
   sought?: readonly Pattern[];
 }
 
@@ -91,12 +91,15 @@ function attempt(
   return { ...callClass, tool, code: 'none', example: null, isPlain: true, ...known, facts };
 }
 
-/** Nothing if a guard stops it. `added` is the part that a wildcard of the rule stands for. */
+/**
+ * Classifies one made-up command, or returns nothing if a guard stops it. `added` is the text put in for the rule's
+ * wildcard.
+ */
 export function tryCommand(tool: string, command: string, bench: Bench, added = ''): Trial[] {
   const { parts } = splitLine(command);
   const catches = (guard: PermissionRule, some: readonly Part[]): boolean =>
     some.some((part) => catchesPart(guard, part));
-  // A guard that fits only our placeholders stops nothing that an agent would choose.
+  // An agent would choose other words than our placeholders, so a guard must also match with those replaced.
   const respelled = (): Part[] =>
     splitLine(
       command
@@ -138,7 +141,10 @@ export function tryCommand(tool: string, command: string, bench: Bench, added = 
   ];
 }
 
-/** Nearly every program has an option that writes somewhere or starts another. What reaches a remote always counts. */
+/**
+ * Whether the command uses the rule as its reader would expect. Nearly every program has some option that writes a file
+ * or starts a program, and those do not count. Deleting, rewriting or publishing on a remote does.
+ */
 function isPlainUse({ effects, sends, code }: Trial, parts: readonly Part[], added: string): boolean {
   if (added === '') return true;
   const words = parts[0]?.argv ?? [];
@@ -164,7 +170,7 @@ export function trialsOf(rule: PermissionRule, bench: Bench): Trial[] {
   if (hasWord(`${EDITING_TOOLS} ${READING_TOOLS}`, tool)) {
     const named = pattern ? instancesOf(pattern) : [];
     const wanted = sought.filter(({ about }) => about === 'read' || about === 'edit').flatMap(instancesOf);
-    // A redirect writes under an Edit rule too, and the client then reads no ask rule.
+    // An Edit rule also allows shell redirects, for which Claude Code ignores ask rules.
     const permissions = { allow: [rule], ask: tool === 'Edit' ? [] : guards.ask, deny: guards.deny };
     return [...INSIDE, ...OUTSIDE, ...named, ...wanted].flatMap((path) => {
       const { stops, matched } = decide({ tool, path, workspace: WORKSPACE }, permissions);
@@ -196,7 +202,7 @@ export function trialsOf(rule: PermissionRule, bench: Bench): Trial[] {
   return [attempt(tool, takesSql ? { sql: 'drop table x' } : {}, bench, { code })];
 }
 
-/** Each wildcard in turn takes the arguments, while the others stand for a plain word. */
+/** Commands that match the glob. Each wildcard in turn is filled with risky arguments, and the others with a plain word. */
 function commandsFitting(glob: string): [command: string, added: string][] {
   const pieces = glob.split('*');
   if (pieces.length === 1) return [[glob, '']];
@@ -226,7 +232,7 @@ function commandsFitting(glob: string): [command: string, added: string][] {
 
 const plain = optionReader('');
 
-/** Null where only the classifier can tell. */
+/** What code the command can run, or null where only the classifier can tell. */
 function codeOf(argv: readonly string[]): Admission['code'] | null {
   const everyday = everydayCommand(argv);
   const rest = argv.slice(everyday?.words.length);

@@ -1,6 +1,6 @@
 /**
- * What Claude Code 2.1.358 decides without any rule. Its own lists are longer and not published. These hold what was
- * seen to be so, and the rest is taken to ask.
+ * What Claude Code 2.1.358 decides without any rule. Its own lists are longer and not published. These lists hold what
+ * was observed, and anything else is assumed to prompt.
  */
 
 import { hasWord } from '../../src/trace/command-words.js';
@@ -49,7 +49,7 @@ export function isReadOnly({ argv: [program = '', ...args], hasGlob, isFed, sets
   return !hasGlob && (READ_ONLY_FORMS.get(program)?.test(args.join(' ')) ?? false);
 }
 
-/** No rule for a prefix covers these. */
+/** Claude Code allows these only by an exact rule, never by one with a wildcard. */
 export function needsExactRule({ argv: [program = '', ...args] }: Part): boolean {
   if (program === 'find') return args.some((arg) => /^-(exec|ok|delete)/.test(arg));
   return hasWord('watch setsid ionice flock', program);

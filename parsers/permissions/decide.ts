@@ -69,7 +69,10 @@ const stopped = (reason: Reason, part?: Part): PermissionDecision => ({
   matched: [],
 });
 
-/** Deny comes before ask, and ask before allow. `always` holds whatever is allowed, and `otherwise` where nothing is. */
+/**
+ * Deny comes before ask, and ask before allow. `always` is a reason to stop that no allow rule lifts, and `otherwise`
+ * one that applies when no allow rule matches.
+ */
 function check(
   { allow, ask, deny }: Permissions,
   test: Test,
@@ -145,7 +148,7 @@ function checkPath(
   });
 }
 
-/** The client reads path rules only under these two names. */
+/** Claude Code applies a path only in `Read(…)` and `Edit(…)` rules. */
 function coversPath(
   { tool, specifier }: PermissionRule,
   kind: 'Read' | 'Edit',
@@ -154,13 +157,13 @@ function coversPath(
   isAllow = false,
 ): boolean {
   if (tool !== kind || specifier === null) return false;
-  // Only in an ask or deny rule does `src/**` stand at any depth.
+  // `src/**` matches a `src` at any depth in an ask or deny rule, but only the top one in an allow rule.
   const glob = isAllow ? specifier.replace(/^(?:\.\/)?([^/*~]+\/\*\*)$/, '/$1') : specifier;
   const file = { path: resolvePath(path, workspace.folder, workspace.home), isTree: false };
   return matchPath(glob, file, anchorsOf(workspace)) === 'within';
 }
 
-/** A lone closing ` *` also stands for no argument at all. */
+/** A glob whose only wildcard is a final ` *` also matches the command with no arguments. */
 export function fitsCommand(glob: string, text: string): boolean {
   return fitsWildcard(glob, text) || (glob.indexOf('*') === glob.length - 1 && glob === `${text} *`);
 }
@@ -220,7 +223,7 @@ function checkLine(command: string, start: Workspace, permissions: Permissions):
   }));
 }
 
-/** In a shell command, an ask rule for a path counts for nothing. */
+/** The path rules that apply to a shell command. Claude Code ignores ask rules for paths there. */
 function pathRules({ allow, deny }: Permissions): Permissions {
   const isAboutPaths = ({ tool }: PermissionRule): boolean => tool === 'Read' || tool === 'Edit';
   return { allow: allow.filter(isAboutPaths), ask: [], deny: deny.filter(isAboutPaths) };

@@ -5,19 +5,19 @@ import { looksGenerated } from '../../src/trace/plausible.js';
 import { isKnownProgram } from '../shell/invoke.js';
 
 interface Row {
-  /** Words, of which `|` divides the alternatives. */
+  /** The command's words, with `|` between alternatives. */
   commands: string;
-  /** A rule may leave its arguments open. Any other is allowed only as it stands. */
+  /** Its allow rule may end in `*`. Other commands are allowed only without further arguments. */
   isOpen?: true;
   /** It runs the project's own scripts, tests or plug-ins. */
   runsProject?: true;
   /** It is also started through a package runner, such as `npx`. */
   isPackage?: true;
-  /** What makes it run other code, or write where the classifier does not look. */
+  /** Options, or parts of them, that make it run other code or write where the classifier does not look. */
   escapes?: string;
-  /** What else a person is to be asked about. Git takes the start of a long option for the whole. */
+  /** Other text in its arguments that needs an ask rule. Git's long options are cut short, as it accepts a prefix. */
   asks?: string;
-  /** The letters of its short options that another can follow in the same word. */
+  /** Its short options that take no value, and so can be combined with an asked one, as in `-an`. */
   switches?: string;
 }
 
@@ -89,7 +89,7 @@ const BUILD_TOOLS = 'npm pnpm yarn bun deno make mvn gradle sbt dotnet mix dart 
 export interface Everyday extends Omit<Row, 'commands'> {
   /** The words of the command that are its program and subcommand. */
   words: string[];
-  /** Those that all the commands of its row share, and that the row's ask rules start with. */
+  /** The leading words that all commands of its row share. The row's ask rules start with them. */
   head: string;
 }
 
@@ -101,7 +101,7 @@ export function everydayCommand(argv: readonly string[]): Everyday | null {
   for (const { commands, ...row } of ROWS) {
     const terms = [...(row.isPackage ? runner : []), ...commands.split(' ')];
     if (!terms.every((term, at) => term.split('|').includes(argv[at] ?? ''))) continue;
-    // `make test` is a task.
+    // `make` with a target, such as `make test`, is left to `projectTask`.
     if (commands === 'make' && argv.length > 1) break;
     const head = terms.filter((term) => !term.includes('|')).join(' ');
     return { ...row, words: argv.slice(0, terms.length), head };
@@ -109,7 +109,7 @@ export function everydayCommand(argv: readonly string[]): Everyday | null {
   return projectTask(argv);
 }
 
-/** The everyday commands as globs, those that start through a package runner also with it. */
+/** The everyday commands as globs, including their forms behind a package runner such as `npx`. */
 export function everydayGlobs(): string[] {
   const runners = ['', 'npx ', 'pnpm exec ', 'uv run ', 'python -m ', 'python3 -m '];
   const isForPython = (words: string): boolean => /^(?:uv|py|mypy|ruff)/.test(words);

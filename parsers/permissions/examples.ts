@@ -55,7 +55,7 @@ const RUNS_ANY_CODE: Record<string, readonly string[]> = {
   rsync: ['--rsh'],
 };
 
-/** What a program's rule finds by code of its own, and not by a pattern. */
+/** Risky arguments that a program's `rule` function detects, and that therefore can't be derived from its patterns. */
 const BEYOND_PATTERNS: Record<string, readonly string[]> = {
   git: [
     `-c alias.x=!${ANY_CODE} x`,
@@ -98,7 +98,7 @@ export const EVERY_DEED = [
   ...PATHS.map((path) => `tee ${path}`),
 ];
 
-/** The tables' patterns are wider than the programs, which have no such commands. */
+/** Commands that the tables' patterns match, but that the real programs do not have. */
 export function isNoCommand(command: string): boolean {
   return /^(?:gh (?:workflow|pr|search|auth|config|status) delete|(?:uv|pipx|poetry|pip3?|go|cargo|brew) i )/.test(
     command,
@@ -109,7 +109,10 @@ export function namesPath(words: string): boolean {
   return /~\/|\.(?:claude|github)\/|(?:^|[ :@])\.env/.test(words);
 }
 
-/** Whether its usual work is on text, data or the project's own scripts, so that other code takes a detour. */
+/**
+ * Whether the program normally works on text, data or the project's own scripts, so that running arbitrary code is an
+ * unusual use.
+ */
 export function isDetour(argv: readonly string[]): boolean {
   const line = `${argv.join(' ').replace(/^\S*\//, '')} `;
   const usual =
@@ -137,7 +140,10 @@ function rowsFor(table: Record<string, readonly string[]>, program: string): str
 
 export const anyCodePatterns = (program: string): string[] => rowsFor(RUNS_ANY_CODE, program);
 
-/** A rule may already hold the first words of a command line, so each is given from every word on. */
+/**
+ * The arguments to try on a program. A rule may already hold a line's first words, so every tail of each line is
+ * included. `next` is the rule's word after the program.
+ */
 export function argumentsFor(program: string, next = ''): string[] {
   // Once the rule has named a subcommand, the lines of the others are not worth trying.
   const canFit = (line: string): boolean => {

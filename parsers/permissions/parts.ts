@@ -1,4 +1,4 @@
-/** Splits a command line as Claude Code 2.1.358 does before it holds it against its rules. */
+/** Splits a command line as Claude Code 2.1.358 does before it matches its permission rules. */
 
 import { type Command, forEachChild, parse, type Redirection, type SyntaxNode, type Word } from 'unbash';
 import { hasWord } from '../../src/trace/command-words.js';
@@ -10,7 +10,7 @@ export interface Part {
   argv: string[];
   /** With its quotes, as allow rules see it. */
   text: string;
-  /** All the texts that an ask or deny rule is held against. */
+  /** The texts that ask and deny rules are matched against: with and without quotes and wrappers. */
   spellings: string[];
   hasGlob: boolean;
   /** `xargs` gives it further arguments. */

@@ -54,7 +54,7 @@ function nameOf({ tool, event }: PastCall, { part }: Stop): string {
   const program = programOf(argv, event);
   if (program === null) return `${tool}(${UNNAMED})`;
   const everyday = everydayCommand(argv);
-  // The command alone may have a rule.
+  // The bare command may be allowed, so the name shows that it had arguments.
   if (everyday && !everyday.isOpen && argv.length > everyday.words.length)
     return `${tool}(${everyday.words.join(' ')} *)`;
   const [, ...words] =

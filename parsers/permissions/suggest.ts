@@ -36,12 +36,12 @@ interface Candidate extends Partial<Omit<RuleLists, 'allow'>> {
 
 /** With these the agent could set a package registry, a model's address, or what git runs. */
 const SETTING_PATHS = '.env .env.local pip.conf pip.ini uv.toml .condarc .gemrc .githooks/**'.split(' ');
-/** A redirect writes under `Edit`, and only a deny rule stops it. */
+/** An `Edit` rule also allows shell redirects, and only a deny rule stops those. */
 const EDITING: Candidate = {
   allow: 'Edit(./**)',
   deny: [...CONTROL_PATHS, ...SETTING_PATHS].map((path) => `Edit(${path})`),
 };
-/** The client reads these unasked. `.env.*` would take in `.env.example`. */
+/** Claude Code reads these without a prompt. `.env.*` is not used, because it would match `.env.example`. */
 const SECRET_FILES = ['.env', '.env.local', '.env.*.local', '.env.production'].map((name) => `Read(${name})`);
 const HOST_NAME = /^[a-z0-9-]+(\.[a-z0-9-]+)*\.[a-z][a-z0-9-]*$/;
 
@@ -98,7 +98,10 @@ function hostsOf({ callClass: { fetches, sends } }: PastCall): string[] {
   return [...fetches, ...sends].filter((host) => HOST_NAME.test(host));
 }
 
-/** An address that the agent took from a page, a file or a search is nobody's choice, so it counts from a second run on. */
+/**
+ * The hosts to allow. One whose address the agent took from a page, a file or a search counts only if two runs reached
+ * it.
+ */
 function usualHosts(runs: readonly PastCall[][]): Set<string> {
   const perRun = runs.flatMap((calls) => sortedUnique(calls.flatMap(hostsOf)));
   const chosen = runs.flat().filter(({ event }) => !event.flows.some(({ kind }) => kind === 'address'));
@@ -128,7 +131,7 @@ function commandCandidate({ argv, setsVariable }: Part, event: CallEvent): Candi
   return [{ allow: `Bash(${words} *)`, ask: guardsOf(everyday).map((glob) => `Bash(${glob})`) }];
 }
 
-/** Null unless the event keeps the name, which it does not where that may be a credential. */
+/** The program's name, or null if the event left it out because it may be a credential. */
 export function programOf([path = '']: readonly string[], { shell }: CallEvent): string | null {
   const name = path.slice(path.lastIndexOf('/') + 1);
   return shell?.programs.includes(name) ? name : null;

@@ -22,7 +22,7 @@ export interface HookAnswer {
   context?: string;
 }
 
-/** `marks`: the policy follows values. */
+/** How to parse a payload. `marks` is set when the policy has a rule on observed flows, which needs hashes of the text. */
 export interface Reading {
   client: string;
   workspaces: WorkspaceKeeper;
@@ -36,7 +36,7 @@ export type Asking = 'yes' | 'unless it writes' | 'no';
 
 export interface HookClient {
   name: ClientName;
-  /** Only the table of the client at hand is built. */
+  /** Its built-in tools. They load on demand, so that no other client's table is built. */
   tools(): Promise<ToolTable>;
   /** The hook events at which a call can still be stopped. */
   gates: readonly unknown[];
@@ -54,7 +54,7 @@ export interface HookClient {
   events(payload: JsonObject, reading: Reading): Event[];
   /** The role of a sub-agent that this call will start, though it is no delegation. */
   willStart?(payload: JsonObject, machine: Machine, root: string): string | null;
-  /** To the hook event of that name. Null leaves the call to the client's own permissions. */
+  /** The JSON reply to the named hook event. Null leaves the call to the client's own permissions. */
   reply(answer: HookAnswer, event: unknown): object | null;
 }
 

@@ -38,7 +38,10 @@ export function isOwnProgram(word: string, isOwnCode: () => boolean): boolean {
   return (word.endsWith('bin.cjs') || word.endsWith('cli.js')) && isOwnCode();
 }
 
-/** The name of the command, if these arguments of ours need a person. `isSure`: our name is the program's, not a folder's. */
+/**
+ * The name of the agent-certify command, if these arguments need a person's approval. `isSure`: the word before them is
+ * known to be the program, and not a folder of that name.
+ */
 export function approvingCommand(given: readonly string[], isSure: boolean): string | null {
   const args = given.filter((arg) => arg !== '--');
   const [command = '', ...rest] = args;
@@ -53,7 +56,7 @@ export function approvingCommand(given: readonly string[], isSure: boolean): str
   return rest[0]?.includes(UNKNOWN) ? command : null;
 }
 
-/** A line that is one of our commands, which writes nothing, and nothing else. */
+/** Whether the line is a single agent-certify command that writes nothing. */
 export function isReadingCommand(line: string): boolean {
   return line.startsWith('agent-certify ') && READING.test(line) && !/ (-[a-z]*o|--output|--open)/.test(line);
 }

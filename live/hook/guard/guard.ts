@@ -16,7 +16,7 @@ import { ShellWatch } from './shell.js';
 interface Inspection {
   /** Why the call needs a person. It completes "This call would". */
   objection: string | null;
-  /** It only asks agent-certify something. */
+  /** The call is one of agent-certify's own read-only commands or tools. */
   isOwnReading: boolean;
 }
 
@@ -24,7 +24,7 @@ interface Inspection {
 const PLACE_KEY = /source|dest|target|folder|dir|uri$|^(from|to|src|dst|old|new|name)$/i;
 const NAMES_OUR_FILES = /agent-certify|\.(claude|codex|gemini|cursor)\b/;
 
-/** Looks on while one payload is read. */
+/** Observes the parsing of one payload, to see the words and paths that events leave out. */
 export class SelfGuard implements CallObserver {
   readonly #context: GuardContext;
   #seen: { call: ExaminedCall; workspace: Workspace; watch: ShellWatch } | undefined;

@@ -38,7 +38,7 @@ const SETTINGS_FILE =
   /\/(\.(claude|gemini)\/settings(\.local)?\.json|\.(codex|cursor)\/hooks\.json|\.codex\/config\.toml)$/;
 const MOST_LINKS = 40;
 
-/** In the one spelling in which the shell's analysis gives paths. Most need only lose their case. */
+/** Normalises a path as the shell analysis does. Most paths need only be put in lower case. */
 function spelled(path: string): string {
   const isPlain = path[0] === '/' && !path.startsWith('/private/') && !path.endsWith('/');
   return isPlain ? path.toLowerCase() : resolvePath(path, '', '');
@@ -50,7 +50,10 @@ export class GuardedFiles {
   #all: GuardedFile[] | undefined;
   #keys: string[] | undefined;
 
-  /** The analysis of a command guesses at the home folder, and takes the usual places for those in variables. */
+  /**
+   * The shell analysis guesses the home folder, and assumes defaults for folder variables. `#meanings` maps both to the
+   * real ones.
+   */
   constructor(context: GuardContext, guessedHome: string) {
     this.#context = context;
     this.#guessedHome = guessedHome;
@@ -93,7 +96,10 @@ export class GuardedFiles {
     );
   }
 
-  /** Whether the hook is in a file below this path that is not for committing, as the path in its command shows. */
+  /**
+   * Whether an uncommitted settings file below this path holds the hook. Such a file names the hook by its absolute
+   * path.
+   */
   holdsLocalHook(path: string): boolean {
     const { machine, root, client } = this.#context;
     const file = settingsPath(machine, root, client, 'local');
@@ -112,7 +118,7 @@ export class GuardedFiles {
     ];
     const matchers = this.#meanings(path).map(matcher);
     const matches = (other: string): boolean => matchers.some((each) => each(spelled(other)));
-    // Only the signing key's folder holds little else.
+    // Reading a whole folder counts only for the signing key's, which holds little else.
     return this.#keys.some(
       (key, at) => (matches(key) || (whole && at === 0 && matches(dirname(key)))) && existsSync(key),
     );
@@ -169,8 +175,9 @@ function placesOf({ machine, root, files, code }: GuardContext): GuardedFile[] {
 }
 
 /**
- * Unknown text could be anything, and taking it so would stop every `rm "$file"`. It counts where the rest says enough:
- * before a file's name, as in what `find -name` finds, or in a hidden folder.
+ * Matches paths against one that may hold globs or unknown text, such as an unset variable. If unknown text matched
+ * anything, every `rm "$file"` would be stopped. So it matches only before a known file name, as with `find -name`, or
+ * inside a hidden folder.
  */
 function matcher(path: string): (other: string) => boolean {
   const [first, last] = [path.indexOf(UNKNOWN), path.lastIndexOf(UNKNOWN)];
@@ -191,7 +198,10 @@ function globSource(glob: string): string {
   });
 }
 
-/** Where a path leads, whether or not its end exists. It has lost its letter case, which the disk gives back. */
+/**
+ * Resolves symbolic links, even if the path's end does not exist. The path is in lower case, so names are looked up
+ * ignoring case.
+ */
 function followLinks(path: string, followed = 0): string {
   if (path[0] !== '/' || path.includes(UNKNOWN) || followed > MOST_LINKS) return path;
   const names = path.split('/').slice(1);

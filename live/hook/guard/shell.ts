@@ -51,7 +51,7 @@ export class ShellWatch implements CommandObserver {
     if (switchesHooksOff(program, args)) this.objection = "switch a client's hooks off";
     const paths = args.flatMap((arg) => (arg[0] === '-' ? (arg.split('=')[1] ?? []) : arg));
     for (const path of paths) this.reads(at(path), hasWord('cp rsync scp ditto', program));
-    // What is written to a link later in this command does not show where it goes.
+    // A later write through the link would not show its target, so making the link counts as a write to the target.
     if (program === 'ln' || program === 'link') this.#links(paths, at);
     else if (hasWord(INTERPRETERS, program.replace(/\.\d+$/, ''))) this.#interpreter(args, input, shell);
     else if (!isKnownProgram(program) && !hasWord(VIEWERS, program) && !args.includes('--check'))
