@@ -169,7 +169,7 @@ export interface DetectorFacts<Name extends string = string, Table extends Thres
   /** Likewise, when it is critical. */
   critical?: string;
   basis: Basis;
-  patterns: readonly PatternName[];
+  patterns: readonly [PatternName, ...PatternName[]];
   needs: readonly Need[];
   /** The harm is done, so the watchdog waits for no further step of the agent to confirm a critical verdict. */
   irreversible?: boolean;
