@@ -56,14 +56,19 @@ const plugins: SettingReader = (out, field, name) => {
   }
 };
 
+/** The client goes by these names, which it reserves for Anthropic. Not all of Anthropic's marketplaces are among them. */
+const UPDATE_BY_DEFAULT = new Set(
+  `claude-plugins-official claude-code-marketplace claude-code-plugins claude-tag-plugins anthropic-marketplace
+   anthropic-plugins anthropic-agent-skills agent-skills life-sciences claude-for-legal claude-for-financial-services
+   financial-services-plugins`.split(/\s+/),
+);
+
 const marketplaces: SettingReader = (out, field) => {
   for (const entry of isObject(field.value) ? field.members() : []) {
     const { source } = asObject(entry.value);
     const value = shownValue({ [entry.key]: source });
     out.add('opening', 'extraKnownMarketplaces', entry, { ...value, detail: entry.key });
-    // Only Anthropic's own marketplaces update by default.
-    const isOfficial = /["/:]anthropics\//.test(value.text);
-    const setting = isOfficial ? is(false, 'restriction') : is(true, 'opening');
+    const setting = UPDATE_BY_DEFAULT.has(entry.key) ? is(false, 'restriction') : is(true, 'opening');
     setting(out.uncovered(), entry.at('autoUpdate'), `extraKnownMarketplaces.${entry.key}.autoUpdate`);
   }
 };

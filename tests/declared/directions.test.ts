@@ -39,15 +39,21 @@ describe('an address in a variable', () => {
 describe('a plug-in', () => {
   const manifest = { 'p/.claude-plugin/plugin.json': json({ name: 'p' }) };
   const entry = { '.claude-plugin/marketplace.json': json({ plugins: [{ name: 'p', source: './p' }] }) };
-  const market = (repo: string, autoUpdate?: boolean): Files =>
-    settings({ extraKnownMarketplaces: { m: { source: { source: 'github', repo }, autoUpdate } } });
+  const market = (name: string, autoUpdate?: boolean): Files =>
+    settings({
+      extraKnownMarketplaces: { [name]: { source: { source: 'github', repo: 'anthropics/a' }, autoUpdate } },
+    });
   fails([
     ['a changed program', { ...manifest, 'p/bin/x': 'ls' }, { ...manifest, 'p/bin/x': 'id' }],
     ['a changed program with no manifest', { ...entry, 'p/bin/x': 'ls' }, { ...entry, 'p/bin/x': 'id' }],
   ]);
   widens([
-    ['updating by itself', market('a/b'), market('a/b', true)],
-    ["updating by Anthropic's default", market('anthropics/b', false), market('anthropics/b')],
+    ['updating by itself', market('claude-community'), market('claude-community', true)],
+    [
+      "updating by Anthropic's default",
+      market('claude-plugins-official', false),
+      market('claude-plugins-official'),
+    ],
     ['no longer being off', settings({ enabledPlugins: { 'p@m': false } }), {}],
   ]);
   isNoChange([
