@@ -33,6 +33,8 @@ const LONGEST_FOLLOWED = 512 * 1024;
 interface Search {
   folder: Folder;
   found: Map<string, Buffer>;
+  /** Further folders from which Python imports. */
+  importRoots: readonly string[];
 }
 
 export function withoutVariables(path: string): string {
@@ -48,8 +50,9 @@ export function scriptsIn(
   bases: readonly string[],
   folder: Folder,
   deep = false,
+  importRoots: readonly string[] = [],
 ): Map<string, Buffer> {
-  const search: Search = { folder, found: new Map() };
+  const search: Search = { folder, found: new Map(), importRoots };
   searchCommand(search, command, bases);
   // A map visits what is added to it while it is walked.
   for (const [path, bytes] of deep ? search.found : []) {
@@ -96,7 +99,11 @@ function searchScript(search: Search, path: string, source: string, bases: reado
   const [home, text, [scope = '.']] = [posix.dirname(path), source.replace(/^[ \t]*(#|\/\/).*/gm, ''), bases];
   take(search, [home], filesOf([...text.matchAll(JAVASCRIPT_IMPORT)].map(([, name = '']) => name)));
   if (path.endsWith('.py'))
-    take(search, [home, `${home}/..`, scope, `${scope}/..`], filesOf(pythonImports(text)));
+    take(
+      search,
+      [home, `${home}/..`, scope, `${scope}/..`, ...search.importRoots],
+      filesOf(pythonImports(text)),
+    );
   const isShell = !/\.([cm]?[jt]sx?|py|rb)$/.test(path);
   // Messages name many files. Only in a folder of hooks does a script count wherever its name stands.
   const isAmongHooks = /(^|\/)(\.\w|hooks)/.test(home);

@@ -210,7 +210,7 @@ const ACTIONS: readonly AgentAction[] = [
 /** Of any other, we know neither the inputs nor whom it lets in. Any input that may be a grant counts. */
 const OTHER_ACTION: AgentAction = {
   client: 'other',
-  uses: /(^|[/_-])(claude|codex|gemini|opencode|openhands|aider|droid|auggie|augment-agent|qwen-code|copilot-cli|cursor-agent|ai-inference)([/_.@-]|$)/i,
+  uses: /(^|[/_-])(claude|codex|gemini|opencode|openhands|aider|droid|auggie|augment-agent|qwen-code|copilot-cli|cursor-agent|ai-inference|(coding|swe|strands)-agent|kiro|jules|junie)([/_.@-]|$)/i,
   admitsAnyone: always,
   read: withAllTools(
     inputsReader([
@@ -221,19 +221,35 @@ const OTHER_ACTION: AgentAction = {
   ),
 };
 
-const MODEL_KEY = /^((anthropic|openai|gemini|openrouter|llm).api.key|claude.code.oauth.token)$/i;
+/** These keys are good for nothing but an agent. */
+const AGENT_KEY = /^((amp|codex|cursor|devin|factory|jules|kiro|warp).api.key|claude.code.oauth.token)$/i;
+const MODEL_KEY = /^(anthropic|openai|gemini|openrouter|llm)(.api)?.key$/i;
+/** Other things are called so too, such as an SSH agent or the tool for database migrations. */
+const MAY_NAME_AGENT = /(^|[/_-])(agents?|goose|amp|ai|llm)([/_.:-]|$)/i;
 const MODEL_NAME = /\b(claude|sonnet|opus|haiku|gpt|codex|gemini|grok|kimi|glm|qwen|deepseek|mistral|llama)/i;
 
-/** A key among the variables is not enough, since an action that deploys a program passes on that program's keys. */
-function isGivenModel(inputs: Field, env: Field): boolean {
-  const hasKey = (field: Field): boolean => field.members().some(({ key }) => MODEL_KEY.test(key));
-  const hasPrompt = inputs.members().some(({ key }) => /^prompt(.file)?$/i.test(key));
-  return hasKey(inputs) || (hasPrompt && hasKey(env)) || MODEL_NAME.test(String(inputs.get('model').value));
+const has = (field: Field, ...names: RegExp[]): boolean =>
+  field.members().some(({ key }) => names.some((name) => name.test(key)));
+
+/**
+ * A model's key among the variables is not enough, since an action that deploys a program passes on that program's
+ * keys. `own` are the variables that the step itself sets.
+ */
+function isGivenModel(name: string, inputs: Field, env: Field, own: Field): boolean {
+  return (
+    has(inputs, MODEL_KEY, AGENT_KEY) ||
+    has(own, AGENT_KEY) ||
+    (has(own, MODEL_KEY) && MAY_NAME_AGENT.test(name)) ||
+    (has(env, MODEL_KEY, AGENT_KEY) && has(inputs, /^(prompt|task|goal|instructions?)(.file)?$/i)) ||
+    MODEL_NAME.test(String(inputs.get('model').value))
+  );
 }
 
 /** The owner's name says nothing of what an action does. */
-export function actionFor(uses: string, inputs: Field, env: Field): AgentAction | undefined {
+export function actionFor(uses: string, inputs: Field, env: Field, own: Field): AgentAction | undefined {
   const known = ACTIONS.find((action) => action.uses.test(uses));
-  const isNamedSo = OTHER_ACTION.uses.test(uses.replace(/^[^/]*|@.*/g, ''));
-  return known ?? (isNamedSo || isGivenModel(inputs, env) ? OTHER_ACTION : undefined);
+  const name = uses.replace(/^[^/]*|@.*/g, '');
+  return (
+    known ?? (OTHER_ACTION.uses.test(name) || isGivenModel(name, inputs, env, own) ? OTHER_ACTION : undefined)
+  );
 }

@@ -4,9 +4,11 @@ import type { Field } from '../field.js';
 
 const PACKAGE = String.raw`@(anthropic-ai/claude-code|openai/codex|google/gemini-cli|github/copilot|qwen-code/qwen-code)(?![\w/-])`;
 const INSTALLER = String.raw`(claude\.ai|cursor\.com|opencode\.ai)/install`;
+/** Clients whose versions are not followed. */
+const OTHER_CLIENT = String.raw`\bcline auth\b|\b(aider-chat|goose-ai|pi-coding-agent|mini-swe-agent|openhands-ai)\b|/goose/releases/|cli\.kiro\.dev/install|app\.factory\.ai/cli|@sourcegraph/amp\b`;
 const VERSION_VARIABLE = String.raw`\b(CLAUDE|CODEX|GEMINI|OPENCODE|COPILOT|CLINE)(_CODE|_CLI)?_VERSION`;
 
-const INSTALLS = new RegExp(String.raw`${PACKAGE}|${INSTALLER}|\bcline auth\b`);
+const INSTALLS = new RegExp(`${PACKAGE}|${INSTALLER}|${OTHER_CLIENT}`);
 const VERSIONS = new RegExp(
   [
     String.raw`${PACKAGE}(@[\w.%^~-]+)?`,
@@ -18,10 +20,14 @@ const VERSIONS = new RegExp(
 );
 /** With a key, a federated identity or a cloud's account. */
 const SIGNS_IN =
-  /^(ANTHROPIC|CLAUDE|OPENAI|CODEX|GEMINI|COPILOT|CURSOR|CLINE)_\w*(KEY$|TOKEN|FEDERATION|USE_(BEDROCK|VERTEX|FOUNDRY))/;
+  /^(ANTHROPIC|CLAUDE|OPENAI|CODEX|GEMINI|COPILOT|CURSOR|CLINE|AMP|FACTORY|KIRO)_\w*(KEY$|TOKEN|FEDERATION|USE_(BEDROCK|VERTEX|FOUNDRY))/;
+const CLOUD_ACCOUNT = String.raw`\b(aws-actions/configure-aws-credentials|google-github-actions/auth|azure/login)@|\bmodels["']?: *["']?read`;
 /** A program may take its model's key under any name, or use a cloud's account. */
-const GIVES_CREDENTIAL =
-  /\bsecrets(\.(?!github_token\b)|\[)|\b(aws-actions\/configure-aws-credentials|google-github-actions\/auth|azure\/login)@|\bmodels["']?: *["']?read/i;
+const GIVES_CREDENTIAL = new RegExp(String.raw`\bsecrets(\.(?!github_token\b)|\[)|${CLOUD_ACCOUNT}`, 'i');
+const GIVES_MODEL = new RegExp(
+  String.raw`\bsecrets\.\w{0,40}(anthropic|claude|openai|gemini|google_api|openrouter|groq|mistral|deepseek|llm|model)|${CLOUD_ACCOUNT}`,
+  'i',
+);
 
 export function installsClient(script: string): boolean {
   return INSTALLS.test(script);
@@ -34,6 +40,11 @@ export function signsIn(env: Field): boolean {
 /** Of the text of a workflow, or of a part of it. */
 export function givesCredential(text: string): boolean {
   return GIVES_CREDENTIAL.test(text);
+}
+
+/** Whether a credential in that text is evidently for a model, or is a cloud's account. */
+export function givesModel(text: string): boolean {
+  return GIVES_MODEL.test(text);
 }
 
 /** Each client that a job's scripts and variables name, with its version where they give one. */

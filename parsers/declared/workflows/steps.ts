@@ -19,7 +19,9 @@ import { addFlags, CLIS } from './clis.js';
 import { runsAgent } from './frameworks.js';
 import { addGuard } from './grants.js';
 import { parseInline, substitute, withPlainExpressions } from './inline.js';
-import { givesCredential, installsClient, signsIn, versionsIn } from './installed.js';
+import { givesCredential, givesModel, installsClient, signsIn, versionsIn } from './installed.js';
+import { launchedBy } from './launchers.js';
+import { dockerfilesIn, withRecipes } from './recipes.js';
 
 const MOST_STEPS = 2000;
 
@@ -140,7 +142,7 @@ export function stepsOf(
 }
 
 const MENTIONS_AGENT =
-  /claude|codex|gemini|qwen|copilot|opencode|cursor|cline|aider|goose|droid|aug(gie|ment)|openhands|ai-inference|(anthropic|openai|openrouter|llm).api.key|\bmodel\\?["']?:|\b(amp|agent) +-/i;
+  /claude|codex|gemini|qwen|copilot|opencode|cursor|cline|aider|goose|droid|aug(gie|ment)|openhands|kiro|jules|junie|sweagent|(coding|swe|strands)-agent|ai-inference|(anthropic|openai|openrouter|llm).api.key|\bmodel\\?["']?:|\b(amp|agent|pi|cn) +-|\bq chat|\b(crush|kilo) run/i;
 
 export function mayRunAgent(text: string): boolean {
   return MENTIONS_AGENT.test(text);
@@ -156,9 +158,11 @@ export function agentsIn(
   const scripts = steps.map((step) => scriptOf(step, context.root, folder));
   const mentionsAgent = mayRunAgent(JSON.stringify([scripts, steps.map(({ field }) => field.value)]));
   const shells: Shell[] = [];
-  const agents = (mentionsAgent ? steps : []).flatMap((step, index) => [
+  const agents = steps.flatMap((step, index) => [
     ...actionIn(step),
-    ...commandsIn(scripts[index] ?? '', step.env, shells).flatMap((argv) => cliIn(step, argv)),
+    ...commandsIn(mentionsAgent ? (scripts[index] ?? '') : '', step.env, shells).flatMap((argv) =>
+      cliIn(step, argv),
+    ),
   ]);
   // A file of settings or servers is often written by an earlier step.
   const written = (path: string): unknown =>
@@ -228,18 +232,18 @@ function folderOf({ field, workingDirectory }: WorkflowStep, root: string): stri
   return posix.join(root, String(field.get('working-directory').value ?? workingDirectory));
 }
 
-/** The step's commands, and those of the repository's shell scripts that it names. */
+/** The step's commands, and those of the repository's targets and shell scripts that it names. */
 function scriptOf(step: WorkflowStep, root: string, folder: ConfigFolder): string {
-  const run = commandOf(step);
+  const run = withRecipes(commandOf(step), folderOf(step, root), folder);
   const files = [...scriptsIn(run, [folderOf(step, root)], folder)];
   const isShell = ([path, bytes]: [string, Buffer]): boolean =>
-    /sh$/.test(path) || /^#!.*sh\b/.test(bytes.toString('latin1', 0, 80));
+    /sh$|package\.json#/.test(path) || /^#!.*sh\b/.test(bytes.toString('latin1', 0, 80));
   return [run, ...files.filter(isShell).map(([, bytes]) => bytes.toString().replaceAll('\r\n', '\n'))].join(
     '\n',
   );
 }
 
-function commandsIn(script: string, env: Field, shells: Shell[]): (readonly string[])[] {
+function commandsIn(script: string, env: Field, shells: Shell[], isInner = false): (readonly string[])[] {
   if (script === '') return [];
   const variables = env
     .members()
@@ -255,16 +259,21 @@ function commandsIn(script: string, env: Field, shells: Shell[]): (readonly stri
     },
   );
   const commands = (seen?.commands ?? []).map(({ argv }) => argv.map(readable));
-  // The agentic workflows' firewall is given a script to run.
+  // Only one level is opened, since a script in a variable can name itself.
   return commands.flatMap((argv) =>
-    argv[0] === 'awf' ? commandsIn(argv.at(-1) ?? '', env, shells) : [argv],
+    !isInner && isGivenScript(argv) ? commandsIn(argv.at(-1) ?? '', env, shells, true) : [argv],
   );
+}
+
+/** The agentic workflows' firewall, or a shell in a container. */
+function isGivenScript(argv: readonly string[]): boolean {
+  return argv[0] === 'awf' || (argv[0] === 'docker' && /sh -\w*c$/.test(argv.slice(-3, -1).join(' ')));
 }
 
 function actionIn(step: WorkflowStep): AgentStep[] {
   const [uses, inputs] = [step.field.get('uses'), step.field.get('with')];
   const name = String(uses.value ?? '.');
-  const action = name.startsWith('.') ? undefined : actionFor(name, inputs, step.env);
+  const action = name.startsWith('.') ? undefined : actionFor(name, inputs, step.env, step.field.get('env'));
   if (!action) return [];
   const read = (out: DeclarationWriter): void => {
     addValue(out, 'opening', JOB.action, uses, name);
@@ -274,10 +283,7 @@ function actionIn(step: WorkflowStep): AgentStep[] {
 }
 
 function cliIn(step: WorkflowStep, argv: readonly string[]): AgentStep[] {
-  // A harness that Node runs is given the client by its full path.
-  const start = /^(node|…)$/.test(argv[0] ?? '') ? argv.findIndex((word) => /^\/.*\/bin\//.test(word)) : 0;
-  const [path = '', ...words] = argv.slice(Math.max(start, 0));
-  const program = posix.basename(path);
+  const [program = '', ...words] = launchedBy(argv);
   const cli = CLIS.find((each) => each.program.test(program) && each.starts.test(words.join(' ')));
   if (!cli) return [];
   const run = step.field.get('run');
@@ -298,12 +304,20 @@ function fromCodeIn(
   root: string,
   folder: ConfigFolder,
 ): AgentStep[] {
-  const hasClient = steps.some((step) => installsClient(commandOf(step)));
-  const held = [permissions, ...steps.flatMap(({ field, env }) => [field, env])];
-  const hasCredential = givesCredential(JSON.stringify(held.map(({ value }) => value)));
-  const signedIn = hasClient ? steps.findLast(({ env }) => signsIn(env)) : undefined;
-  const isAgent = (step: WorkflowStep): boolean =>
-    hasCredential && runsAgent(commandOf(step), [folderOf(step, root)], folder);
+  const commands = steps.map((step) => withRecipes(commandOf(step), folderOf(step, root), folder));
+  // An image that is only built and pushed runs nothing here.
+  const images = commands.some((command) => /\bdocker run\b/.test(command))
+    ? steps.flatMap((step, at) => dockerfilesIn(commands[at] ?? '', folderOf(step, root), folder))
+    : [];
+  const held = JSON.stringify(
+    [permissions, ...steps.flatMap(({ field, env }) => [field, env])].map(({ value }) => value),
+  );
+  const [hasCredential, hasModel] = [givesCredential(held), givesModel(held)];
+  const signedIn = [...commands, ...images].some(installsClient)
+    ? steps.findLast(({ env }) => signsIn(env))
+    : undefined;
+  const isAgent = (step: WorkflowStep, at: number): boolean =>
+    hasCredential && runsAgent(commands[at] ?? '', folderOf(step, root), folder, hasModel);
   return (signedIn ? [signedIn] : steps.filter(isAgent)).map((step) => ({
     ...step,
     client: 'other',

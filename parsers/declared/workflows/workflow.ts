@@ -45,12 +45,12 @@ export interface Job {
   steps: WorkflowStep[];
 }
 
-/** By itself, or through an action, a workflow or a script of the repository. */
+/** By itself, or through an action, a workflow, a target or a script of the repository. */
 export function mayStartAgent(text: string): boolean {
   return (
     mayRunAgent(text) ||
     givesCredential(text) ||
-    /\buses["']?:\s*["']?(\.|\S+\/\.github\/)|\.(ba)?sh\b|\.\//.test(text)
+    /\buses["']?:\s*["']?(\.|\S+\/\.github\/)|\.(ba)?sh\b|\.\/|\b(make|just|p?npm|yarn|bun)\b/.test(text)
   );
 }
 

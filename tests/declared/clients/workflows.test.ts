@@ -365,6 +365,81 @@ describe('an agentic workflow', () => {
   isNoChange([['its prose', source({}), source({ 'timeout-minutes': 5 }, 'Sort it.')]]);
 });
 
+describe('a client behind another command', () => {
+  const ASK = 'claude -p hello --allowedTools Edit';
+  const make = (command: string, Makefile: string): Files => ({ ...run(command), Makefile });
+
+  it.each<[string, Files]>([
+    ['npx', run('npx -y @anthropic-ai/claude-code@2 -p hello --allowedTools Edit')],
+    ['an option with a value', run(`npx --package some-package ${ASK}`)],
+    ['a container', run(`docker run --rm -e KEY -v .:/work acme/tools:1 ${ASK}`)],
+    ["a container's shell", run(`docker run acme/tools bash -c 'cd /work && ${ASK}'`)],
+    [
+      "a package's script",
+      { ...run('npm run ask'), 'package.json': JSON.stringify({ scripts: { ask: ASK } }) },
+    ],
+    [
+      'a target',
+      make('make ask N=1', `TOOL := Edit\nall:\n\ttrue\nask:\n\t@claude -p hi \\\n --allowedTools $(TOOL)\n`),
+    ],
+    ['what the first target needs', make('make', `.PHONY: all\nall: ask\nask: all\n\t${ASK}\n`)],
+    ['a target in a folder', { ...run('make -C bot ask'), 'bot/Makefile': `ask:\n\t${ASK}\n` }],
+    ['a recipe', { ...run('just ask 7'), justfile: `ask number="1":\n    ${ASK}\n` }],
+  ])('has its flags read: %s', async (_, files) => {
+    expect(await declared(files)).toContain('agent:agent.yml/review allow Edit');
+  });
+
+  it.each<[string, Files]>([
+    ['another target', make('make lint', `lint:\n\truff check\n\nask:\n\t${ASK}\n`)],
+    [
+      'a script that names itself',
+      steps({ run: 'eval "$X" # claude', env: { X: 'docker run a sh -c "$X"' } }),
+    ],
+    ['a sentence', make('echo please make ask', `ask:\n\t${ASK}\n`)],
+    ["another program's argument", run('uv run pytest -k gemini tests')],
+    ["a container's name", run('docker run --name agent -p 80:80 nginx # claude')],
+    ['an image that is named after a model', run('docker run -p 80:80 acme/gemini\ndocker exec gemini ls')],
+  ])('is not found in %s', async (_, files) => {
+    expect(await declared(files)).toEqual([]);
+  });
+});
+
+describe('a less common client or action', () => {
+  const env = { OPENAI_API_KEY: KEY };
+  const image = (command: string): Files => ({
+    ...steps({ run: 'docker build -t bot bot' }, { run: command, env }),
+    'bot/Dockerfile': 'FROM python\nRUN pip install aider-chat\n',
+  });
+
+  it.each<[string, Files]>([
+    ...[
+      'kiro-cli chat --no-interactive hi',
+      'pi -p hi',
+      'sweagent run',
+      'uvx --from aider-chat aider --message hi',
+    ].map((command): [string, Files] => [command, run(command)]),
+    ['an action named as a coding agent', steps({ uses: 'acme/tiny-coding-agent@v1' })],
+    ["an agent's action with a model's key", steps({ uses: 'acme/triage-agent@v1', env })],
+    ["a task with a model's key", steps({ uses: 'acme/mend@v1', with: { task: 'Mend it.' }, env })],
+    ["an image with an agent's key", steps({ uses: 'docker://acme/review', env: { AMP_API_KEY: KEY } })],
+    ['an image with a client that is run', image('docker run -e OPENAI_API_KEY bot')],
+  ])('is a role: %s', async (_, files) => {
+    expect(await declared(files)).toContain('agent:agent.yml/review tool *');
+  });
+
+  it.each<[string, Files]>([
+    ["an SSH agent in a job with a model's key", workflow({ env, steps: [{ uses: 'acme/ssh-agent@v1' }] })],
+    ['migrations', steps({ uses: 'acme/goose-action@v1', env: { DATABASE_URL: KEY } })],
+    ['an image with a client that is pushed', image('docker push bot')],
+  ])('is none: %s', async (_, files) => {
+    expect(await declared(files)).toEqual([]);
+  });
+
+  widens([
+    ['a tool that Kiro trusts', run('kiro-cli chat --trust-tools=a'), run('kiro-cli chat --trust-tools=a,b')],
+  ]);
+});
+
 describe('a job that runs an agent from code', () => {
   const SDK = 'import anyio\nfrom claude_agent_sdk import query\n';
   const keyed = (script: string) => ({ run: script, env: { API_KEY: KEY } });
@@ -390,6 +465,36 @@ describe('a job that runs an agent from code', () => {
       },
     ],
     ['a here-document', steps(keyed(`python - <<'E'\n${SDK}E`))],
+    [
+      'a package under src',
+      { ...steps(keyed('python ci/a.py')), 'ci/a.py': 'import bot', 'app/src/bot.py': SDK },
+    ],
+    [
+      "a project's command",
+      {
+        ...steps(keyed('uv run triage --all')),
+        'pyproject.toml': '[project.scripts]\ntriage = "bot:main"',
+        'bot.py': SDK,
+      },
+    ],
+    ['a target', { ...steps(keyed('make triage')), Makefile: 'triage:\n\tpython a.py\n', 'a.py': SDK }],
+    [
+      'integration tests',
+      { ...steps(keyed('pytest -q tests/integration')), 'tests/integration/test_a.py': SDK },
+    ],
+    ["OpenAI's SDK", { ...steps(keyed('python a.py')), 'a.py': 'from agents import (\n  Runner,\n)' }],
+    [
+      'a client that it starts',
+      { ...steps(keyed('python a.py')), 'a.py': 'run([\n "claude",\n "-p", text])' },
+    ],
+    [
+      'requests with tools',
+      {
+        ...steps(keyed('node a.js')),
+        'a.js': "post('https://a.example/chat/completions', { model, tools: [shell] })",
+      },
+    ],
+    ['Go', { ...steps(keyed('go run ./cmd/bot')), 'go.mod': 'require google.golang.org/adk v1.0.0\n' }],
     ["a framework's command", steps(keyed('uv run crewai run'))],
     [
       'a loop of its own with tools',
@@ -420,6 +525,19 @@ describe('a job that runs an agent from code', () => {
   it.each<[string, Files]>([
     ['with no credential', { ...run('python agent.py'), 'agent.py': SDK }],
     ['that only asks for text', { ...steps(keyed('python a.py')), 'a.py': 'import anthropic\nask(text)' }],
+    [
+      'whose prompt speaks of tools',
+      { ...steps(keyed('python a.py')), 'a.py': 'import openai\nask("Name skills, tools, and jobs")' },
+    ],
+    [
+      'with a package of its own named agents',
+      { ...steps(keyed('python a.py')), 'a.py': 'from agents import prices' },
+    ],
+    ['that runs unit tests', { ...steps(keyed('pytest tests/unit')), 'tests/unit/test_a.py': SDK }],
+    [
+      'that runs integration tests with no model',
+      { ...steps({ run: 'pytest e2e', env: { TOKEN: '${{ secrets.COVERAGE }}' } }), 'e2e/test_a.py': SDK },
+    ],
     ['that runs another script', { ...steps(keyed('python b.py')), 'a.py': SDK, 'b.py': 'import agents_md' }],
     [
       'that only lints or copies the agent',
