@@ -3,19 +3,21 @@
  * V8's cached code. Nothing that signs or verifies runs from cached code.
  */
 
-import { closeSync, fstatSync, openSync, readSync } from 'node:fs';
+import { closeSync, fstatSync, openSync, readSync, renameSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import { Script } from 'node:vm';
+import type { Start } from '../live/hook/main.js';
 import { replaceFile } from '../src/system/atomic.js';
 import { thisMachine, userFolder } from '../src/system/machine.js';
 import { pruneFolder } from '../src/system/state-file.js';
+import { readStandardInput } from '../src/system/stdio.js';
 
 interface Bundle {
   /**
    * Returns a word for the path that it took through its code, or null for a rare one, whose code would only make the
-   * cache slower to load. `slow` loads what the bundle leaves out.
+   * cache slower to load.
    */
-  main(args: string[], build: string, slow: () => Promise<unknown>): Promise<string | null>;
+  main(start: Start<unknown>): Promise<string | null>;
 }
 
 interface CodeCache {
@@ -27,7 +29,6 @@ const LINE_FEED = 0x0a;
 const TIMES_ON_A_PATH = 3;
 /** Cached code takes about twice the bytes of its source. The system gives only the pages that are used. */
 const ROOM_PER_BYTE = 6;
-const PIECE_BYTES = 131_072;
 const BUNDLED = ['hook', 'statusline'];
 /** What a person types goes through the whole command line. */
 const FOR_A_PERSON = ['install', 'uninstall', 'status', '-h', '--help'];
@@ -40,29 +41,28 @@ export function isBundled([command = '', ...rest]: string[]): boolean {
 export async function runBundle([name, ...args]: string[], slow: () => Promise<unknown>): Promise<void> {
   const filename = join(__dirname, `${name}.cjs`);
   // New memory is what costs, so the source and then the cache are read into the same.
-  const { room, bytes } = withFile(filename, (descriptor) => {
+  const { room, source } = withFile(filename, (descriptor) => {
     const room = Buffer.allocUnsafeSlow(ROOM_PER_BYTE * fstatSync(descriptor).size);
-    return { room, bytes: room.subarray(0, readSync(descriptor, room)) };
+    // A bundle is ASCII, which is quicker to take as it is than to decode.
+    return { room, source: room.toString('latin1', 0, readSync(descriptor, room)) };
   });
-  // A bundle is ASCII, which is quicker to take as it is than to decode.
-  const source = bytes.toString('latin1');
   // V8 itself checks only that cached code was made from a source of the same length.
   const build = source.slice('//'.length, source.indexOf('\n'));
+  const input = name === 'hook' ? readPayload() : '';
   const folder = join(userFolder(thisMachine(), 'cache'), 'code');
-  const file = join(folder, `${name}-${build}-${process.version}-${process.arch}`);
+  const file = `${folder}/${name}-${kindOf(input)}-${build}-${process.version}-${process.arch}`;
   const cache = readCache(file, room);
   const script = new Script(source, { filename, cachedData: cache.code });
   const bundle: { exports?: Bundle } = {};
   script.runInThisContext()(bundle, require, filename);
-  const path = await bundle.exports?.main(args, build, slow);
+  const path = await bundle.exports?.main({ args, input, build, slow });
 
   // V8 compiles a function when it is first called, so the cache is made again after each new path. The
   // first time on a path finds no state and no parsed policy, and so takes other functions than later ones.
   const paths = script.cachedDataRejected ? [] : cache.paths;
   if (path && paths.filter((each) => each === path).length < TIMES_ON_A_PATH) {
     try {
-      const entry = [script.createCachedData(), Buffer.from(`\n${[...paths, path]}`)];
-      replaceFile(file, Buffer.concat([...entry, ...entry]));
+      writeCache(file, script.createCachedData(), [...paths, path]);
       pruneFolder(folder);
     } catch {
       // Without a cache it only starts more slowly.
@@ -70,24 +70,46 @@ export async function runBundle([name, ...args]: string[], slow: () => Promise<u
   }
 }
 
+/** The hook must answer even if its input cannot be read, so it is given the error. */
+function readPayload(): Start['input'] {
+  try {
+    return readStandardInput();
+  } catch (error) {
+    return { error };
+  }
+}
+
+/** Cached code takes time to load, so each kind of payload has a cache with only the functions that it needs. */
+function kindOf(input: Start['input']): string {
+  const has = (key: string): boolean => typeof input === 'string' && input.includes(`"${key}":`);
+  return `${has('command') ? 'shell' : 'other'}${has('tool_response') ? '-result' : ''}`;
+}
+
 /**
- * V8 runs cached code unchecked, and damaged code crashes the process. So the file holds its entry twice, and the
- * halves must agree: comparing them takes less time than loading a module that has a checksum. The code comes first,
- * since V8 would copy it to align it.
+ * V8 runs cached code unchecked, and damaged code crashes the process. A checksum has a module to load,
+ * so the file is flushed before it appears, and ends with its own time of change, which any later
+ * write moves. The code comes first, since V8 would copy it to align it.
  */
+function writeCache(file: string, code: Buffer, paths: string[]): void {
+  // Whole and even, for the coarsest file systems, and past, so that no write gets the same time.
+  const changed = 2 * Math.floor(Date.now() / 2000) - 2;
+  replaceFile(file, Buffer.concat([code, Buffer.from(`\n${[changed, ...paths]}`)]), {
+    flush: true,
+    publish(draft) {
+      utimesSync(draft, changed, changed);
+      renameSync(draft, file);
+    },
+  });
+}
+
 function readCache(file: string, room: Buffer): CodeCache {
   try {
     return withFile(file, (descriptor) => {
-      const entry = room.subarray(0, Math.ceil(fstatSync(descriptor).size / 2));
-      const piece = Buffer.allocUnsafeSlow(PIECE_BYTES);
-      let isWhole = readSync(descriptor, entry) === entry.length;
-      for (let at = 0; isWhole && at < entry.length; at += PIECE_BYTES) {
-        const end = Math.min(at + PIECE_BYTES, entry.length);
-        isWhole = piece.compare(entry, at, end, 0, readSync(descriptor, piece)) === 0;
-      }
-      const end = entry.lastIndexOf(LINE_FEED);
-      if (end < 0 || !isWhole) return { paths: [] };
-      return { paths: entry.toString('utf8', end + 1).split(','), code: entry.subarray(0, end) };
+      const size = readSync(descriptor, room);
+      const end = room.lastIndexOf(LINE_FEED, size - 1);
+      const [changed, ...paths] = room.toString('utf8', end + 1, size).split(',');
+      const isIntact = size > 0 && end >= 0 && Number(changed) * 1000 === fstatSync(descriptor).mtimeMs;
+      return isIntact ? { paths, code: room.subarray(0, end) } : { paths: [] };
     });
   } catch {
     return { paths: [] };

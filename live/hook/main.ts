@@ -3,7 +3,7 @@
 import { dirname } from 'node:path';
 import { asObject, asString, type JsonObject, parseJson } from '../../parsers/read/json.js';
 import { type Machine, thisMachine } from '../../src/system/machine.js';
-import { readStandardInput, writeLine } from '../../src/system/stdio.js';
+import { writeLine } from '../../src/system/stdio.js';
 import { AgentCertifyError, reasonOf } from '../../src/trace/errors.js';
 import { cleanName, printable } from '../../src/trace/names.js';
 import type { HookAnswer, HookClient } from './clients/client.js';
@@ -29,12 +29,18 @@ function unknownPayload({ hook_event_name: event }: JsonObject): AgentCertifyErr
   );
 }
 
+/** What cli/quick-start.ts gives a bundle. */
+export interface Start<Slow = { compile: Compile }> {
+  args: string[];
+  /** Standard input, or why it could not be read. */
+  input: string | { error: unknown };
+  build: string;
+  /** Loads what the bundle leaves out. */
+  slow(): Promise<Slow>;
+}
+
 /** Returns a key for the code path taken. cli/quick-start.ts rebuilds V8's code cache when it meets a new one. */
-export async function main(
-  args: string[],
-  build: string,
-  slow: () => Promise<{ compile: Compile }>,
-): Promise<string | null> {
+export async function main({ args, input, build, slow }: Start): Promise<string | null> {
   const { flags, mistake } = parseFlags(args);
   const compile: Compile = async (...given) => (await slow()).compile(...given);
   const context = { machine: thisMachine(), flags, build, compile, code: dirname(__filename) };
@@ -42,7 +48,8 @@ export async function main(
   let payload: JsonObject = {};
   let route: string | null = null;
   try {
-    text = readStandardInput();
+    if (typeof input !== 'string') throw input.error;
+    text = input;
     payload = asObject(parseJson(text));
     const client = clientOf(payload, flags.client);
     if (mistake || !client) throw mistake ?? unknownPayload(payload);
