@@ -4,7 +4,8 @@
 import { hash } from 'node:crypto';
 import { chmodSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { build } from 'esbuild';
+import { build, transform } from 'esbuild';
+import { withLazyConstants } from './lazy-constants.mjs';
 
 const forNode = { bundle: true, platform: 'node', target: 'node20.19', logLevel: 'warning' };
 
@@ -44,7 +45,6 @@ async function buildQuick(name, entry) {
     ...forNode,
     entryPoints: [entry],
     format: 'cjs',
-    minify: true,
     legalComments: 'none',
     // A cached script has no module loader for import() to use.
     supported: { 'dynamic-import': false },
@@ -56,8 +56,9 @@ async function buildQuick(name, entry) {
     },
     define: { 'import.meta.url': 'bundleUrl.href' },
   });
+  const { code } = await transform(withLazyConstants(outputFiles[0].text), { format: 'cjs', minify: true });
   // One other character, which esbuild leaves in a pattern, would make V8 hold the whole source in two bytes each.
-  const text = outputFiles[0].text.replace(
+  const text = code.replace(
     /[^\0-\x7f]/g,
     (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
   );

@@ -178,7 +178,7 @@ function play(
   setting: Setting,
   { isGate, hasGap }: { isGate: boolean; hasGap: boolean },
 ): Played {
-  const ledger = new Ledger(before.ledger);
+  const ledger = new Ledger(before.ledger, events);
   // Set before the events are taken, so that the ledger makes up no results when the first real one arrives.
   ledger.hearsResults ||= !isGate && events.some(({ kind }) => kind === 'result');
   const evaluation = evaluate(policy, setting, before.evaluation);

@@ -3,18 +3,18 @@
  * before calls, the refusal of a delegation that the user declined, and a sub-agent's report to its parent.
  */
 
-import { impliedAt, Linker, linkTo, type SavedLinker } from '../../parsers/link/linker.js';
+import { impliedAt, Linker, linkTo } from '../../parsers/link/linker.js';
 import type { SavedEvaluation } from '../../policy/evaluator.js';
 import { type Event, MAIN_ROLE, type Outcome, type StartEvent } from '../../src/trace/events.js';
+import { type DormantAgent, needsDormant, putAside, type SplitLinker, takeBack } from './dormant.js';
 
 interface Call {
   agent: string;
   call: string;
 }
 
-export interface SavedLedger {
+export interface SavedLedger extends SplitLinker {
   seq: number;
-  linker: SavedLinker;
   /** Sub-agents that have reported to their parent. */
   reported: string[];
   /** Those of them that the saved evaluation no longer holds: see `Ledger.save`. */
@@ -29,7 +29,15 @@ export interface SavedLedger {
 const MOST_OPEN = 100;
 
 export function emptyLedger(): SavedLedger {
-  return { seq: 0, linker: new Linker().save(), reported: [], retired: [], open: [], hearsResults: false };
+  return {
+    seq: 0,
+    linker: new Linker().save(),
+    dormant: [],
+    reported: [],
+    retired: [],
+    open: [],
+    hearsResults: false,
+  };
 }
 
 export function isSameCall(a: Call, b: { agent: string; call: string | null }): boolean {
@@ -39,15 +47,19 @@ export function isSameCall(a: Call, b: { agent: string; call: string | null }): 
 export class Ledger {
   hearsResults: boolean;
   readonly #linker: Linker;
+  /** Null once they are back in the linker. */
+  readonly #dormant: DormantAgent[] | null;
   readonly #reported: Set<string>;
   readonly #retired: Set<string>;
   #open: Call[];
   #seq: number;
 
   /** `saved` is not changed, because the run goes back to it if the call is denied. */
-  constructor(saved: SavedLedger) {
+  constructor(saved: SavedLedger, coming: readonly Event[]) {
     this.hearsResults = saved.hearsResults;
-    this.#linker = new Linker(saved.linker);
+    const needsAll = !saved.hearsResults || needsDormant(saved.linker, coming);
+    this.#linker = new Linker(needsAll ? takeBack(saved) : saved.linker);
+    this.#dormant = needsAll ? null : saved.dormant;
     this.#reported = new Set(saved.reported);
     this.#retired = new Set(saved.retired);
     this.#open = saved.open;
@@ -68,11 +80,12 @@ export class Ledger {
     const done = [...this.#reported].filter((id) => this.#linker.startOf(id)?.parent === MAIN_ROLE);
     const needed = done.length > 0 ? stillNamed(evaluation) : new Set();
     const gone = new Set(done.filter((id) => !needed.has(id)));
+    const [linker, retired] = [this.#linker.save(), [...this.#retired, ...gone]];
     const ledger = {
       seq: this.#seq,
-      linker: this.#linker.save(),
+      ...(this.#dormant ? { linker, dormant: this.#dormant } : putAside(linker, new Set(retired))),
       reported: [...this.#reported].filter((id) => !gone.has(id)),
-      retired: [...this.#retired, ...gone],
+      retired,
       open: this.#open,
       hearsResults: this.hearsResults,
     };

@@ -62,10 +62,10 @@ export class Linker {
   #idOf: (kind: 'start' | 'link', agent: string) => string = () => '';
 
   constructor(saved?: SavedLinker) {
-    // The hook does this for every agent at every call, and spreading would cost it a garbage collection.
+    const bare = bareStart('');
     for (const { agent, role, type, parent, call, name, brief, origin, born, unseen } of saved?.agents ??
       []) {
-      const start = Object.assign(bareStart(agent), { role, type, parent, call, name, brief });
+      const start = { ...bare, agent, role, type, parent, call, name, brief };
       this.#agents.set(agent, { start, origin, born, unseen });
     }
     this.#delegations = saved?.delegations.map((each) => ({ ...each, link: { ...each.link } })) ?? [];

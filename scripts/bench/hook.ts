@@ -1,7 +1,7 @@
 /** The CPU time of `agent-certify hook` against that of `node -e 0`, on made-up calls and on real ones. */
 
 import { execFileSync } from 'node:child_process';
-import { mkdirSync, mkdtempSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { cpus, tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { clientOf } from '../../live/hook/clients.js';
@@ -65,13 +65,20 @@ async function playLongRun(session: string): Promise<void> {
   }
 }
 
+/** A run's state file, and what each process is to find in it. */
+type State = { STATE_FILE: string; STATE: string };
+
 /** Milliseconds of user and system time for one process, from the shell's account of a batch of them. */
-function cpuTime(args: string[], payloads: readonly object[]): number {
+function cpuTime(args: string[], payloads: readonly object[], state?: State): number {
   for (let at = 0; at < BATCH; at++)
     writeFileSync(join(home, `${at}.json`), JSON.stringify(payloads[at % payloads.length]));
   const input = args.includes('statusline') ? '< <(echo "$(< $at.json)")' : '< $at.json';
-  const script = `for at in {0..${BATCH - 1}}; do "$@" ${input} > reply.json || exit; done; times`;
-  const times = execFileSync('bash', ['-c', script, 'bash', process.execPath, ...args], { cwd: home, env });
+  const reset = state ? 'printf %s "$STATE" > "$STATE_FILE";' : '';
+  const script = `for at in {0..${BATCH - 1}}; do ${reset} "$@" ${input} > reply.json || exit; done; times`;
+  const times = execFileSync('bash', ['-c', script, 'bash', process.execPath, ...args], {
+    cwd: home,
+    env: { ...env, ...state },
+  });
   const children = [...String(times).matchAll(/(\d+)m([\d.]+)s/g)].slice(-2);
   return (1000 * children.reduce((sum, [, m, s]) => sum + 60 * Number(m) + Number(s), 0)) / BATCH;
 }
@@ -88,12 +95,14 @@ function measure(title: string, session: string, fields: object, denied = false)
     ...fields,
   };
   const { path } = runFile(machine, 'claude-code', session);
-  cpuTime(hook, [payload]);
+  if (!existsSync(path)) cpuTime(hook, [{ ...payload, hook_event_name: 'PostToolUse', tool_response: 'ok' }]);
+  // No result follows these calls, so each would otherwise leave the next a larger state.
+  const state = { STATE_FILE: path, STATE: readFileSync(path, 'utf8') };
+  cpuTime(hook, [payload], state);
   if (statSync(join(home, 'reply.json')).size > 0 !== denied)
     throw new Error(`${title}: not the expected reply`);
-  // No result follows these calls, so each round would otherwise leave the next a larger state.
-  const state = readFileSync(path);
-  compare(title, hook, repeated(payload), { reset: () => writeFileSync(path, state), isOrdinary: !denied });
+  compare(title, hook, repeated(payload), { state, isOrdinary: !denied });
+  writeFileSync(path, state.STATE);
 }
 
 /** At its dearest: a new reading each time, through a pipe, as from Claude Code. */
@@ -123,14 +132,13 @@ function compare(
   title: string,
   args: string[],
   batches: readonly object[][],
-  { reset, isOrdinary = true }: { reset?(): void; isOrdinary?: boolean } = {},
+  { state, isOrdinary = true }: { state?: State; isOrdinary?: boolean } = {},
 ): void {
   // In turns, so that both meet the same load.
-  const rounds = batches.map((payloads) => {
-    const round = { bare: cpuTime(['-e', '0'], [{}]), own: cpuTime(args, payloads) };
-    reset?.();
-    return round;
-  });
+  const rounds = batches.map((payloads) => ({
+    bare: cpuTime(['-e', '0'], [{}]),
+    own: cpuTime(args, payloads, state),
+  }));
   const ratio = median(rounds.map(({ bare, own }) => own / bare));
   const [own, bare] = [median(rounds.map((round) => round.own)), median(rounds.map((round) => round.bare))];
   const isMissed = isOrdinary && ratio > TARGET;

@@ -228,6 +228,16 @@ describe('its own failures', () => {
     expect(JSON.parse(stdout)).toEqual(denial('no-rm'));
   });
 
+  it('does not run cached code that was changed in place', async () => {
+    const cwd = projectWith(NO_SHELL);
+    const folder = join(cwd, '.home/.cache/agent-certify/code');
+    await startHook(cwd, SHELL, []);
+    const [file = ''] = readdirSync(folder).map((name) => join(folder, name));
+    const code = readFileSync(file);
+    writeFileSync(file, code.fill(0xff, 1000, code.length - 1000));
+    expect(JSON.parse((await startHook(cwd, SHELL, ['--enforce'])).stdout)).toEqual(denial('no-shell'));
+  });
+
   it('still enforces with damaged state and caches', async () => {
     const cwd = projectWith(NO_SHELL);
     await hook(cwd, READ);
