@@ -14,8 +14,8 @@ import { readStandardInput } from '../src/system/stdio.js';
 
 interface Bundle {
   /**
-   * Returns a word for the path that it took through its code, or null for a rare one, whose code would only make the
-   * cache slower to load.
+   * Returns a word for the path that it took through its code, or null for a rare one, whose code would make the
+   * cache slower to load, and is kept only where there is no cache yet.
    */
   main(start: Start<unknown>): Promise<string | null>;
 }
@@ -60,9 +60,9 @@ export async function runBundle([name, ...args]: string[], slow: () => Promise<u
   // V8 compiles a function when it is first called, so the cache is made again after each new path. The
   // first time on a path finds no state and no parsed policy, and so takes other functions than later ones.
   const paths = script.cachedDataRejected ? [] : cache.paths;
-  if (path && paths.filter((each) => each === path).length < TIMES_ON_A_PATH) {
+  if (paths.length === 0 || (path && paths.filter((each) => each === path).length < TIMES_ON_A_PATH)) {
     try {
-      writeCache(file, script.createCachedData(), [...paths, path]);
+      writeCache(file, script.createCachedData(), [...paths, path ?? 'rare']);
       pruneFolder(folder);
     } catch {
       // Without a cache it only starts more slowly.
