@@ -20,7 +20,7 @@ const DRIVE = /^\/?([a-z]):(?=\/|$)/i;
 /** How Git Bash, Cygwin and WSL spell a drive. */
 const MOUNTED_DRIVE = /^\/(?:mnt\/|cygdrive\/)?([a-z])(?=\/|$)/;
 const HOME = /^\/(?:root|(?:[a-z]:\/|var\/)?(?:home|users)\/[^/]+)(?=\/|$)/;
-const DEVICE = /^\/dev\/(?:zero|tty|std(?:in|out|err)|fd\/.*)$/;
+const DEVICE = /^(?:nul|\/dev\/(?:null|zero|tty|std(?:in|out|err)|fd\/.*))$/i;
 
 const TEMPORARY =
   /^\/(?:tmp|var\/(?:tmp|folders)|dev\/shm|[a-z]:\/(?:windows\/)?te?mp)(?:\/|$)|\/appdata\/local\/temp(?:\/|$)/;
@@ -57,8 +57,7 @@ export function isWindowsPath(path: string): boolean {
 }
 
 export function isDevice(path: string): boolean {
-  const lower = path.toLowerCase();
-  return lower === 'nul' || lower === '/dev/null' || (lower.startsWith('/dev/') && DEVICE.test(lower));
+  return DEVICE.test(path);
 }
 
 /**

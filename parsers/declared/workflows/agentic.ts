@@ -11,8 +11,8 @@ import { parseFrontMatter } from '../front-matter.js';
 import { addRule } from '../rules.js';
 import { inert, type SettingReader, settingsReader } from '../settings.js';
 import type { ConfigFile, DeclarationWriter } from '../writer.js';
+import { agentsIn } from './agents.js';
 import { addConditions, addSecrets, addToken, addTriggers } from './grants.js';
-import { agentsIn } from './steps.js';
 import { addJob, jobsOf } from './workflow.js';
 
 function addRole(main: DeclarationWriter, { path }: ConfigFile, at: Field): DeclarationWriter {

@@ -12,21 +12,12 @@ import { addOpenCodePermissions, addOpenCodeSettings } from '../clients/opencode
 import { addValue, unknown, values } from '../clients/values.js';
 import { type Field, mistake, parseYamlFile } from '../field.js';
 import type { ConfigFile, DeclarationWriter } from '../writer.js';
+import { type AgentStep, agentsIn, mayRunAgent } from './agents.js';
 import { addFlags, CLAUDE, jsonOrFile } from './clis.js';
 import { addConditions, addSecrets, addToken, addTriggers } from './grants.js';
 import { substitute, wordsOf } from './inline.js';
 import { givesCredential } from './installed.js';
-import {
-  type AgentStep,
-  agentsIn,
-  called,
-  inside,
-  localPath,
-  mayRunAgent,
-  stepsOf,
-  type WorkflowContext,
-  type WorkflowStep,
-} from './steps.js';
+import { called, inside, localPath, stepsOf, type WorkflowContext, type WorkflowStep } from './steps.js';
 import { type Gates, gatesOf, NO_GATES } from './triggers.js';
 
 /** GitHub's own limit is 50. */
