@@ -63,7 +63,7 @@ export function agentsIn(
       : folder.open(posix.join(context.root, path));
   const envs = steps.map(({ env }) => env);
   const versions = versionsIn(scripts.join('\n'), envs);
-  return (agents.length > 0 ? agents : fromCodeIn(runs, permissions, folder)).map((agent) => ({
+  return [...agents, ...fromCodeIn(runs, agents, permissions, folder)].map((agent) => ({
     ...agent,
     read(out) {
       agent.read(out.reading({ ...folder, open }));
@@ -192,10 +192,15 @@ function cliIn(step: WorkflowStep, argv: readonly string[]): AgentStep[] {
 }
 
 /**
- * A job starts an agent from code, with flags that we can't see, if it installs a client and signs in to a model, or
- * if it holds a credential and runs a program that is an agent.
+ * The other steps that start an agent from code, with flags that we can't see: each whose program is an agent, in a job
+ * that holds a credential. A job with no `known` agent also has one if it installs a client and signs in to a model.
  */
-function fromCodeIn(runs: readonly StepRun[], permissions: Field, folder: ConfigFolder): AgentStep[] {
+function fromCodeIn(
+  runs: readonly StepRun[],
+  known: readonly AgentStep[],
+  permissions: Field,
+  folder: ConfigFolder,
+): AgentStep[] {
   const [steps, commands] = [runs.map(({ step }) => step), runs.map(({ command }) => command)];
   // An image that is only built and pushed runs nothing here.
   const images = commands.some((command) => /\bdocker run\b/.test(command))
@@ -205,11 +210,14 @@ function fromCodeIn(runs: readonly StepRun[], permissions: Field, folder: Config
     [permissions, ...steps.flatMap(({ field, env }) => [field, env])].map(({ value }) => value),
   );
   const [hasCredential, hasModel] = [givesCredential(held), givesModel(held)];
-  const signedIn = [...commands, ...images].some(installsClient)
-    ? steps.findLast(({ env }) => signsIn(env))
-    : undefined;
-  const isAgent = ({ command, base }: StepRun): boolean =>
-    hasCredential && runsAgent(command, base, folder, hasModel);
+  const signedIn =
+    known.length === 0 && [...commands, ...images].some(installsClient)
+      ? steps.findLast(({ env }) => signsIn(env))
+      : undefined;
+  const isAgent = ({ step, command, base }: StepRun): boolean =>
+    hasCredential &&
+    !known.some(({ field }) => field === step.field) &&
+    runsAgent(command, base, folder, hasModel);
   return (signedIn ? [signedIn] : runs.filter(isAgent).map(({ step }) => step)).map((step) => ({
     ...step,
     client: 'other',

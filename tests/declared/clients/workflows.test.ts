@@ -551,5 +551,12 @@ describe('a job that runs an agent from code', () => {
     ...workflow({ permissions: { contents }, steps: [keyed('python agent.py')] }),
     'agent.py': SDK,
   });
-  widens([['its token', withToken('read'), withToken('write')]]);
+  widens([
+    ['its token', withToken('read'), withToken('write')],
+    [
+      'one beside the agent that the job had',
+      { ...steps(claude()), 'agent.py': SDK },
+      { ...steps(claude(), keyed('python agent.py')), 'agent.py': SDK },
+    ],
+  ]);
 });
